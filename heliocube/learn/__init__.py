@@ -1,0 +1,1 @@
+"""Estimators on plain arrays. Nothing here knows of xarray or the Sun."""

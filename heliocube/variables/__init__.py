@@ -1,0 +1,47 @@
+"""The registry of names, units and descriptions behind checks, attributes and the reference."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from heliocube.variables import frames, patches, sun, wind_derived, wind_measured
+from heliocube.variables.variable import Variable
+
+__all__ = ["REGISTRY", "TABLES", "UNCLASSIFIED", "Variable", "attrs", "flag_attrs", "lookup"]
+
+UNCLASSIFIED = -1
+
+TABLES: dict[str, tuple[Variable, ...]] = {
+    "Solar wind, measured": wind_measured.VARIABLES,
+    "Solar wind, derived": wind_derived.VARIABLES,
+    "Images": frames.VARIABLES,
+    "Masks and regions": sun.VARIABLES,
+    "Patches": patches.VARIABLES,
+}
+REGISTRY = {variable.name: variable for table in TABLES.values() for variable in table}
+
+
+def lookup(name: str) -> Variable | None:
+    """Return the entry for `name`, or None if it is not one of ours."""
+    return REGISTRY.get(name)
+
+
+def flag_attrs(meanings: Sequence[str]) -> dict[str, Any]:
+    """Return the CF attributes of a class whose values 0, 1, ... have these meanings.
+
+    Examples
+    --------
+    >>> flag_attrs(["quiet", "spot"])
+    {'flag_values': [-1, 0, 1], 'flag_meanings': 'unclassified quiet spot'}
+    """
+    return {
+        "flag_values": list(range(UNCLASSIFIED, len(meanings))),
+        "flag_meanings": " ".join(["unclassified", *meanings]),
+    }
+
+
+def attrs(name: str) -> dict[str, Any]:
+    """Return the attributes of the registered variable `name`."""
+    variable = REGISTRY[name]
+    units = {"units": variable.units} if variable.units else {}
+    flags = flag_attrs(variable.meanings) if variable.meanings else {}
+    return {"long_name": variable.description, **units, **flags}

@@ -1,0 +1,5 @@
+"""Registry entries."""
+
+from heliocube.variables.variable import Variable
+
+VARIABLES: tuple[Variable, ...] = ()

@@ -1,0 +1,37 @@
+"""One entry of the registry."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Variable:
+    """A named quantity.
+
+    Attributes
+    ----------
+    name : str
+        Its name in a Dataset.
+    units : str
+        Its units as astropy reads them; empty for a pure number, a flag or text.
+    description : str
+        A short phrase, used as ``long_name``.
+    valid : (float, float), optional
+        The range outside which a value is a fault, not a measurement.
+    kind : str
+        ``"value"``, or ``"angle"`` or ``"flag"``, which a plain mean would spoil.
+    log : bool
+        Whether it is positive and spans decades, so that features and plots take its logarithm.
+    resolution : float, optional
+        The smallest step that the archives record.
+    meanings : tuple of str
+        For a class or mask, the meanings of 0, 1, 2, ...
+    """
+
+    name: str
+    units: str
+    description: str
+    valid: tuple[float, float] | None = None
+    kind: str = "value"
+    log: bool = False
+    resolution: float | None = None
+    meanings: tuple[str, ...] = ()

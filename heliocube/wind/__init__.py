@@ -1,0 +1,1 @@
+"""Solar-wind physics, as functions from Datasets to Datasets."""
