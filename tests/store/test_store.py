@@ -1,0 +1,142 @@
+import errno
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import xarray as xr
+import zarr
+
+from heliocube import InputError, store
+from heliocube.store.folder import Folder
+from heliocube.variables import flag_attrs
+
+
+def rows(start, stop):
+    time = np.datetime64("2003-01-01", "ns") + np.arange(start, stop) * np.timedelta64(1, "h")
+    return xr.Dataset({"v": ("time", np.arange(start, stop, dtype="f4"))}, {"time": time})
+
+
+def test_appended_times_are_exact_in_plain_xarray(tmp_path):
+    times = np.array(["2002-01-01T00:00", "2002-01-01T01:36", "2002-01-01T03:12:00.5"], "M8[ns]")
+    for time in times:
+        store.append(xr.Dataset({"v": ("time", [1.0])}, {"time": [time]}), tmp_path / "s", "time")
+    ds = xr.open_zarr(tmp_path / "s")
+    np.testing.assert_array_equal(ds.time, times)
+    assert ds.attrs["heliocube_format"] == 1
+    assert sorted(path.name for path in (tmp_path / "s").iterdir()) == ["time", "v", "zarr.json"]
+
+
+def test_misaligned_chunks_lose_nothing(tmp_path):
+    store.write(rows(0, 13).chunk(time=10), tmp_path)
+    for start in range(13, 513, 25):
+        store.append(rows(start, start + 25).chunk(time=3), tmp_path, "time")
+    xr.testing.assert_equal(store.read(tmp_path), rows(0, 513))
+
+
+def test_append_realigns_or_refuses_other_axes(tmp_path):
+    def vector(hour, axes):
+        values = [[{"x": 1.0, "y": 2.0, "z": 3.0, "r": 4.0}[axis] for axis in axes]]
+        return xr.Dataset({"b": (("time", "axis"), values)}, {"time": [hour], "axis": list(axes)})
+
+    store.append(vector(0, "xyz"), tmp_path, "time")
+    store.append(vector(1, "zyx"), tmp_path, "time")
+    assert store.read(tmp_path).b.values.tolist() == [[1, 2, 3], [1, 2, 3]]
+    with pytest.raises(InputError, match="axis"):
+        store.append(vector(2, "xyr"), tmp_path, "time")
+
+
+def test_labels_masks_zeros_and_text_survive(tmp_path):
+    ds = xr.Dataset(
+        {
+            "label": ("n", np.array([-1, 0, 3], "i2"), flag_attrs(list("abcd"))),
+            "mask": ("n", [True, False, False]),
+            "field": ("n", np.zeros(3, "f4")),
+            "name": ("n", ["a", "", "b"]),
+        }
+    )
+    store.append(ds, tmp_path, "n", "table")
+    store.append(ds.assign(name=("n", ["beta-gamma", "", ""])), tmp_path, "n", "table")
+    back = store.read(tmp_path, "table").load()
+    assert back.name.values.tolist() == ["a", "", "b", "beta-gamma", "", ""]
+    for name in ("label", "mask", "field"):
+        xr.testing.assert_identical(back[name][:3], ds[name])
+        assert back[name].dtype == ds[name].dtype
+
+
+def test_an_empty_first_batch_can_grow(tmp_path):
+    for count in (0, 2):
+        names = np.array(["alpha"] * count, dtype=object)
+        store.append(rows(0, count).assign(name=("time", names)), tmp_path, "time")
+    assert store.read(tmp_path).name.values.tolist() == ["alpha", "alpha"]
+
+
+def test_a_failed_change_leaves_the_store_whole(tmp_path):
+    store.write(rows(0, 5), tmp_path)
+    with pytest.raises(OSError, match="no space left"), store.transaction(tmp_path) as staged:
+        store.append(rows(5, 9), staged, "time")
+        xr.testing.assert_equal(store.read(tmp_path), rows(0, 5))
+        raise OSError(errno.ENOSPC, "full")
+    xr.testing.assert_equal(xr.open_zarr(tmp_path), rows(0, 5))
+
+
+def test_a_second_writer_is_refused(tmp_path):
+    with store.transaction(tmp_path) as staged:
+        store.append(rows(0, 5), staged, "time")
+        with pytest.raises(InputError, match="another process"):
+            store.write(rows(0, 2), tmp_path)
+    xr.testing.assert_equal(store.read(tmp_path), rows(0, 5))
+
+
+def test_what_is_not_ours_is_kept(tmp_path):
+    (tmp_path / "notes.txt").write_text("mine")
+    with pytest.raises(InputError, match="not a heliocube store"):
+        store.write(rows(0, 2), tmp_path)
+    store.write(rows(0, 2).assign_attrs(heliocube_kind="wind"), tmp_path / "s")
+    (tmp_path / "s" / "notes.txt").write_text("mine")
+    with pytest.raises(InputError, match="holds wind data"):
+        store.write(rows(0, 3).assign_attrs(heliocube_kind="model"), tmp_path / "s")
+    store.write(rows(0, 3).rename(v="w").assign_attrs(heliocube_kind="wind"), tmp_path / "s")
+    assert {p.name for p in (tmp_path / "s").iterdir()} == {"notes.txt", "time", "w", "zarr.json"}
+
+
+def test_a_newer_format_is_refused_by_name(tmp_path):
+    store.write(rows(0, 2), tmp_path)
+    root = json.loads((tmp_path / "zarr.json").read_text())
+    root["attributes"]["heliocube_format"] = 2
+    (tmp_path / "zarr.json").write_text(json.dumps(root))
+    with pytest.raises(InputError, match="heliocube_format 2"):
+        store.read(tmp_path)
+
+
+@pytest.mark.parametrize("moves", range(1, 8))
+def test_a_commit_cut_short_reads_as_before_or_after(tmp_path, monkeypatch, moves):
+    store.write(rows(0, 13).chunk(time=5), tmp_path)
+    move, count = Folder.move, iter(range(100))
+
+    def failing(self, source, target):
+        if next(count) >= moves:
+            raise KeyboardInterrupt
+        move(self, source, target)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Folder, "move", failing)
+        store.write(rows(20, 40).chunk(time=4), tmp_path)
+    xr.testing.assert_equal(store.read(tmp_path), rows(20, 40))
+    with pytest.raises(zarr.errors.GroupNotFoundError):
+        zarr.open_group(tmp_path, mode="r")
+    store.append(rows(40, 41), tmp_path, "time")
+    xr.testing.assert_equal(xr.open_zarr(tmp_path), rows(20, 41))
+
+
+def test_a_killed_writer_leaves_no_lock(tmp_path):
+    script = (
+        "import os, sys, zarr\nfrom heliocube import store\n"
+        "with store.transaction(sys.argv[1]) as s:\n zarr.open_group(s, mode='a'); os._exit(9)"
+    )
+    assert subprocess.run([sys.executable, "-c", script, tmp_path]).returncode == 9
+    with pytest.raises(InputError, match="unfinished"):
+        store.read(tmp_path)
+    store.write(rows(0, 2), tmp_path)
+    xr.testing.assert_equal(store.read(tmp_path), rows(0, 2))
