@@ -1,0 +1,1 @@
+"""The fitted objects that users hold: labelled, saved as Zarr, and able to plot themselves."""

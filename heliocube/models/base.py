@@ -1,0 +1,138 @@
+"""What every model shares: saving, loading and a summary."""
+
+import dataclasses
+import html
+import pkgutil
+from abc import ABC, abstractmethod
+from importlib import import_module
+from pathlib import Path
+from typing import Any, ClassVar, Self, TypeVar
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from heliocube import store
+from heliocube.errors import InputError
+from heliocube.version import __version__
+
+E = TypeVar("E")
+_TYPES: dict[str, type["Model"]] = {}
+
+
+class Model(ABC):
+    """A fitted object. A subclass names its saved form: ``class Som(Model, name="som")``."""
+
+    model_type: ClassVar[str]
+
+    def __init_subclass__(cls, name: str | None = None) -> None:
+        if name:
+            cls.model_type = name
+            _TYPES[name] = cls
+
+    @abstractmethod
+    def to_tree(self) -> xr.DataTree:
+        """Return the whole state, as arrays and JSON-like attributes."""
+
+    @classmethod
+    @abstractmethod
+    def from_tree(cls, tree: xr.DataTree) -> Self:
+        """Rebuild the model from what `to_tree` gave."""
+
+    @abstractmethod
+    def summary(self) -> dict[str, Any]:
+        """Return the few facts that describe the model."""
+
+    def table(self) -> pd.DataFrame | None:
+        """Return a table to show under the summary, if the model has one."""
+        return None
+
+    def save(self, path: store.Location) -> None:
+        """Save the model, with its preprocessing, as a Zarr store for `heliocube.load_model`.
+
+        Parameters
+        ----------
+        path : str or path
+            A folder or fsspec URL. An earlier model there is replaced; anything else is refused.
+        """
+        tree = pack(self)
+        tree.attrs.update(heliocube_kind="model", heliocube_version=__version__)
+        store.write(tree, path)
+
+    def __repr__(self) -> str:
+        facts = self.summary()
+        width = max(map(len, facts))
+        lines = [f"<heliocube.{type(self).__name__}>"]
+        lines += [f"  {name:<{width}}  {value}" for name, value in facts.items()]
+        if (table := self.table()) is not None:
+            lines += ["", table.to_string(float_format="{:.4g}".format)]
+        return "\n".join(lines)
+
+    def _repr_html_(self) -> str:
+        facts = pd.Series(self.summary(), dtype=object).astype(str).to_frame()
+        with pd.option_context("display.max_colwidth", None):
+            page = f"<b>{html.escape(type(self).__name__)}</b>{facts.to_html(header=False)}"
+        if (table := self.table()) is not None:
+            page += table.to_html(float_format="{:.4g}".format)
+        return page
+
+
+def pack(model: Model) -> xr.DataTree:
+    """Return a model's tree marked with its type, to save or to nest in another model's."""
+    tree = model.to_tree()
+    tree.attrs["model_type"] = model.model_type
+    return tree
+
+
+def unpack(tree: Any) -> Any:
+    """Rebuild the model that `pack` gave."""
+    name = tree.attrs["model_type"]
+    # A file names a type and never a module, so loading one runs no code of its choosing.
+    for module in pkgutil.iter_modules([str(Path(__file__).parent)]):
+        if name in _TYPES:
+            break
+        import_module(f"{__package__}.{module.name}")
+    if name not in _TYPES:
+        raise InputError(f"unknown model type {name!r}; a later heliocube may know it")
+    return _TYPES[name].from_tree(tree)
+
+
+def load_model(path: store.Location) -> Any:
+    """Load a model of any type.
+
+    Parameters
+    ----------
+    path : str or path
+        What ``model.save`` wrote, or the ``model.zarr`` of a command.
+
+    Returns
+    -------
+    Model
+        Wholly in memory, so the store may then be replaced.
+    """
+    tree = store.read_tree(path, chunks=None)
+    if tree.attrs.get("heliocube_kind") != "model":
+        raise InputError(f"{path} is not a saved model")
+    return unpack(tree.load())
+
+
+def estimator_state(estimator: Any) -> xr.Dataset:
+    """Return a dataclass estimator's parameters, and its fitted attributes (those ending in _)."""
+    fitted = {name: value for name, value in vars(estimator).items() if name.endswith("_")}
+    arrays = {
+        name: ([f"{name}{axis}" for axis in range(value.ndim)], value)
+        for name, value in fitted.items()
+        if isinstance(value, np.ndarray)
+    }
+    parameters = {f.name: getattr(estimator, f.name) for f in dataclasses.fields(estimator)}
+    others = {name: value for name, value in fitted.items() if name not in arrays}
+    return xr.Dataset(arrays, attrs=store.plain({"parameters": parameters, "fitted": others}))
+
+
+def restore_estimator(cls: type[E], state: Any) -> E:
+    """Rebuild an estimator of class `cls` from what `estimator_state` gave."""
+    parameters = state.attrs["parameters"].items()
+    estimator = cls(**{k: tuple(v) if isinstance(v, list) else v for k, v in parameters})
+    arrays = {name: np.array(array) for name, array in state.data_vars.items()}
+    vars(estimator).update(state.attrs["fitted"], **arrays)
+    return estimator
