@@ -1,0 +1,149 @@
+"""The autoencoder of Amaya et al. (2020): dense GELU layers and a sigmoid output."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from heliocube.errors import InputError, choose
+from heliocube.learn.pca import PCA
+from heliocube.learn.rows import Rows
+
+if TYPE_CHECKING:
+    import torch
+
+SAMPLE_LIMIT = 100_000
+OPTIMIZERS = {"adam": "Adam", "sgd": "SGD", "rmsprop": "RMSprop"}
+PATIENCE = 10
+# GELU is within 1% of a straight line above this.
+LIFT = 2.5
+
+
+def _layers(flat: "torch.Tensor", sizes: list[int]) -> list[tuple["torch.Tensor", "torch.Tensor"]]:
+    """Cut one vector into weights and biases. One vector makes the optimiser's step cheap."""
+    shapes = list(pairwise([*sizes, *sizes[-2::-1]]))
+    parts = flat.split([size for ins, outs in shapes for size in (ins * outs, outs)])
+    return [(w.view(shape), b) for shape, w, b in zip(shapes, parts[::2], parts[1::2], strict=True)]
+
+
+def _forward(
+    x: "torch.Tensor", layers: list[tuple["torch.Tensor", "torch.Tensor"]], *, output: bool
+) -> "torch.Tensor":
+    import torch
+
+    for number, (weight, bias) in enumerate(layers, 1):
+        x = torch.addmm(bias, x, weight)
+        x = x.sigmoid() if output and number == len(layers) else torch.nn.functional.gelu(x)
+    return x
+
+
+@dataclass
+class Autoencoder:
+    """An autoencoder of rows in [0, 1]. `heliocube.models.embedding.autoencoder` describes it."""
+
+    n_components: int = 10
+    hidden: tuple[int, ...] = ()
+    epochs: int = 500
+    learning_rate: float = 0.003
+    optimizer: str = "adam"
+    batch_size: int = 512
+    init: str = "pca"
+    test_share: float = 0.2
+    device: str = "cpu"
+    random_state: int | None = None
+
+    def _start(self, x: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        sizes = self.sizes_
+        shapes = list(pairwise([*sizes, *sizes[-2::-1]]))
+        if self.init == "random":
+            # PyTorch's own rule for a dense layer.
+            return np.concatenate([rng.uniform(-1, 1, (i + 1) * o) / i**0.5 for i, o in shapes])
+        # Start as PCA: project, pass the scores through the straight part of GELU, and map back.
+        pca = PCA(x.shape[1]).fit(x)
+        mean = pca.mean_.clip(0.02, 0.98)
+        weights = [np.eye(*shape) for shape in shapes]
+        weights[0] = pca.components_.T @ weights[0]
+        weights[-1] = weights[-1] @ pca.components_ / (mean * (1 - mean))
+        entering = [pca.mean_, *(np.full(ins, LIFT) for ins, _ in shapes[1:])]
+        leaving = [*entering[1:], np.log(mean / (1 - mean))]
+        layers = zip(weights, entering, leaving, strict=True)
+        return np.concatenate([np.append(w, out - level @ w) for w, level, out in layers])
+
+    def fit(self, data: Rows | ArrayLike) -> Self:
+        """Train on an even sample of the complete rows, and keep the best epoch's weights."""
+        import torch
+
+        choose("optimizer", self.optimizer, OPTIMIZERS)
+        choose("init", self.init, ("pca", "random"))
+        if not 0 < self.test_share < 1 or min(self.n_components, *self.hidden, self.epochs) < 1:
+            raise InputError("test_share must be in (0, 1), and epochs and widths at least 1")
+        rng = np.random.default_rng(self.random_state)
+        x = rng.permutation(Rows.of(data).sample(SAMPLE_LIMIT, minimum=10)).astype(np.float32)
+        self.n_components_ = min(self.n_components, x.shape[1])
+        self.sizes_ = [x.shape[1], *self.hidden, self.n_components_]
+        try:
+            rows = torch.from_numpy(x).to(self.device)
+        except (RuntimeError, AssertionError) as error:
+            raise InputError(f"torch cannot use device {self.device!r}: {error}") from error
+        held = int(np.clip(len(x) * self.test_share, 1, len(x) - 2))
+        start = self._start(x[held:], rng)
+        flat = torch.tensor(start, dtype=torch.float32, device=self.device, requires_grad=True)
+        self._train(flat, rows[held:], rows[:held], rng)
+        return self
+
+    def _train(
+        self,
+        flat: "torch.Tensor",
+        train: "torch.Tensor",
+        test: "torch.Tensor",
+        rng: np.random.Generator,
+    ) -> None:
+        import torch
+
+        def loss(x: torch.Tensor) -> torch.Tensor:
+            rebuilt = _forward(x, _layers(flat, self.sizes_), output=True)
+            return torch.nn.functional.mse_loss(rebuilt, x)
+
+        optimizer = getattr(torch.optim, OPTIMIZERS[self.optimizer])([flat], self.learning_rate)
+        history, best, goal, waited = [], np.inf, np.inf, 0
+        self.parameters_ = flat.detach().cpu().numpy().copy()
+        # An epoch of few rows is few steps, so it takes more of them to show a gain.
+        patience = max(PATIENCE, 200 * self.batch_size // max(len(train), self.batch_size))
+        for _ in range(self.epochs):
+            for batch in train[torch.from_numpy(rng.permutation(len(train)))].split(
+                self.batch_size
+            ):
+                flat.grad = None
+                loss(batch).backward()
+                optimizer.step()
+            with torch.no_grad():
+                history.append((loss(train).item(), loss(test).item()))
+            latest = history[-1][1]
+            if latest < best:
+                best, self.parameters_ = latest, flat.detach().cpu().numpy().copy()
+            goal, waited = (0.99 * latest, 0) if latest < goal else (goal, waited + 1)
+            if waited == patience:
+                optimizer.param_groups[0]["lr"] /= 4
+            if waited == 2 * patience or not np.isfinite(latest):
+                break
+        self.history_ = np.array(history)
+
+    def _half(self, block: np.ndarray, *, decoder: bool) -> np.ndarray:
+        import torch
+
+        layers = _layers(torch.tensor(self.parameters_), self.sizes_)
+        middle = len(layers) // 2
+        x = torch.from_numpy(np.array(block, np.float32, order="C"))
+        out = _forward(x, layers[middle:] if decoder else layers[:middle], output=decoder).numpy()
+        out[~np.isfinite(block).all(axis=1)] = np.nan
+        return out
+
+    def transform(self, block: np.ndarray) -> np.ndarray:
+        """Return the latent coordinates of the rows."""
+        return self._half(block, decoder=False)
+
+    def inverse_transform(self, scores: np.ndarray) -> np.ndarray:
+        """Return the rows decoded from latent coordinates."""
+        return self._half(scores, decoder=True)

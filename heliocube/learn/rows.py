@@ -1,0 +1,174 @@
+"""Samples as a stream of blocks, in memory or on Dask.
+
+Blocks have one fixed length whatever the input's chunks, so no result depends on the chunking.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any, TypeVar
+
+import dask
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from heliocube.errors import InputError
+from heliocube.parallel import spans, threaded
+
+R = TypeVar("R")
+LAZY_BLOCK = 2**18
+BLOCK = 2**15
+
+
+def complete(block: np.ndarray) -> np.ndarray:
+    """Return the rows of `block` whose values are all finite."""
+    keep = np.isfinite(block).all(axis=1)
+    return block if keep.all() else block.T[:, keep].T
+
+
+def even_ranks(count: int, limit: int) -> np.ndarray:
+    """Return at most `limit` ranks below `count`, one from each equal stretch.
+
+    The place within a stretch is pseudo-random, so that a periodic signal cannot alias.
+    """
+    if count <= limit:
+        return np.arange(count)
+    edges = np.arange(limit + 1) * count // limit
+    return np.random.default_rng(0).integers(edges[:-1], edges[1:])
+
+
+@dataclass(frozen=True)
+class _Preparation:
+    """Turns raw columns into the (sample, feature) block that an estimator sees."""
+
+    scaling: tuple[np.ndarray, np.ndarray] | None = None
+    steps: tuple[Callable[[np.ndarray], np.ndarray], ...] = ()
+
+    def __call__(self, columns: Any, rows: slice) -> np.ndarray:
+        dtype = np.float64 if self.scaling is None else np.float32
+        block = np.empty((len(columns), rows.stop - rows.start), dtype)
+        for index, (column, out) in enumerate(zip(columns, block, strict=True)):
+            if self.scaling is None:
+                out[:] = column[rows]
+            else:
+                # The offset goes before the cast, so that a large one costs no precision.
+                np.subtract(column[rows], self.scaling[0][index], out=out, casting="same_kind")
+                out *= np.float32(1 / self.scaling[1][index])
+        block = block.T
+        for step in self.steps:
+            with np.errstate(invalid="ignore", over="ignore"):  # Rows with gaps stay so.
+                block = step(block)
+        return block
+
+
+def _map_chunk(columns: Any, prepare: _Preparation, func: Callable[..., R], extra: Any) -> list[R]:
+    def one(job: tuple[int, slice]) -> R:
+        block = prepare(columns, job[1])
+        return func(block) if extra is None else func(block, extra[job[0]])
+
+    return threaded(one, enumerate(spans(len(columns[0]), BLOCK)))
+
+
+def _apply_chunk(
+    columns: Any, prepare: _Preparation, func: Callable[..., Any], width: int, dtype: DTypeLike
+) -> np.ndarray:
+    out = np.empty((width, len(columns[0])), dtype)
+
+    def one(rows: slice) -> None:
+        for target, values in zip(out, func(prepare(columns, rows)), strict=True):
+            target[rows] = values
+
+    threaded(one, spans(out.shape[1], BLOCK))
+    return out
+
+
+def _count(block: np.ndarray) -> int:
+    return int(np.isfinite(block).all(axis=1).sum())
+
+
+def _take(block: np.ndarray, ranks: np.ndarray) -> np.ndarray:
+    return complete(block)[ranks]
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Samples, held as columns: a sequence of 1-D arrays, or a (feature, sample) Dask array."""
+
+    columns: Any
+    prepare: _Preparation = _Preparation()
+
+    @classmethod
+    def of(cls, data: "Rows | ArrayLike") -> "Rows":
+        """Wrap a (sample, feature) array, or pass `Rows` through."""
+        if isinstance(data, Rows):
+            return data
+        array: Any = data
+        return cls(array.T if dask.is_dask_collection(array) else np.asarray(array).T)
+
+    @property
+    def lazy(self) -> bool:
+        """Whether the samples are on Dask."""
+        return bool(dask.is_dask_collection(self.columns))
+
+    def __len__(self) -> int:
+        return int(self.columns.shape[1] if self.lazy else len(self.columns[0]))
+
+    def scaled(self, offset: np.ndarray, span: np.ndarray) -> "Rows":
+        """Return the rows as float32 ``(x - offset) / span``."""
+        return replace(self, prepare=_Preparation((offset, span)))
+
+    def then(self, step: Callable[[np.ndarray], np.ndarray]) -> "Rows":
+        """Return the rows after one more transformation of each block."""
+        return replace(self, prepare=replace(self.prepare, steps=(*self.prepare.steps, step)))
+
+    def map(self, func: Callable[..., R], extra: Sequence[Any] | None = None) -> list[R]:
+        """Compute ``func(block)``, or ``func(block, extra[i])``, for every block in order."""
+        if not self.lazy:
+            return _map_chunk(self.columns, self.prepare, func, extra)
+        per_chunk = LAZY_BLOCK // BLOCK
+        tasks = [
+            dask.delayed(partial(_map_chunk, prepare=self.prepare, func=func))(
+                chunk, extra=extra and extra[index * per_chunk : (index + 1) * per_chunk]
+            )
+            for index, chunk in enumerate(self.columns.rechunk((-1, LAZY_BLOCK)).to_delayed()[0])
+        ]
+        return [result for results in dask.compute(*tasks) for result in results]
+
+    def repeated(self) -> Callable[[Callable[[np.ndarray], R]], list[R]]:
+        """Return `map` for many passes. Samples already in memory are prepared only once."""
+        if self.lazy:
+            return self.map
+        blocks = self.map(np.asarray)
+        return lambda func: threaded(func, blocks)
+
+    def apply(self, func: Callable[[np.ndarray], Any], width: int, dtype: DTypeLike) -> Any:
+        """Return the `width` columns that ``func(block)`` gives, lazily if the rows are lazy."""
+        run = partial(_apply_chunk, prepare=self.prepare, func=func, width=width, dtype=dtype)
+        if not self.lazy:
+            return run(self.columns)
+        columns = self.columns.rechunk({0: -1})
+        chunks = ((width,), columns.chunks[1])
+        return columns.map_blocks(run, chunks=chunks, meta=np.empty((0, 0), dtype))
+
+    @cached_property
+    def counts(self) -> np.ndarray:
+        """The number of complete rows in each block."""
+        return np.array(self.map(_count), dtype=int)
+
+    def sample(self, limit: int, minimum: int = 1) -> np.ndarray:
+        """Return at most `limit` complete rows, in order, spread evenly over all of them."""
+        if len(self) <= limit:
+            parts = self.map(complete)
+        else:
+            edges = np.concatenate([[0], np.cumsum(self.counts)])
+            ranks = even_ranks(edges[-1], limit)
+            groups = np.split(ranks, np.searchsorted(ranks, edges[1:-1]))
+            parts = self.map(_take, [g - edge for g, edge in zip(groups, edges, strict=False)])
+        require_rows(sum(map(len, parts)), minimum)
+        return np.concatenate(parts)
+
+
+def require_rows(count: int, minimum: int) -> None:
+    """Refuse to fit on too few rows."""
+    if count < minimum:
+        raise InputError(f"too few rows: {count} have every feature, and the fit needs {minimum}")

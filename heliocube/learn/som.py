@@ -1,0 +1,167 @@
+"""Self-organizing maps: dynamic, online and batch."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from heliocube.errors import InputError, choose
+from heliocube.learn import som_kernels
+from heliocube.learn.lattice import Lattice
+from heliocube.learn.moments import moments
+from heliocube.learn.nearest import cell_totals, nearest, nearest_two
+from heliocube.learn.pca import principal_axes
+from heliocube.learn.rows import Rows, require_rows
+
+SAMPLE_LIMIT = 250_000
+MIN_STEPS = 200_000
+HISTORY = ("step", "displacement", "travel", "quantization_error")
+
+
+def _shuffled(count: int, steps: int, size: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
+    """Yield `steps` row numbers, `size` at a time, from one fresh permutation after another."""
+    waiting = np.empty(0, int)
+    for start in range(0, steps, size):
+        wanted = min(size, steps - start)
+        if (short := wanted - len(waiting)) > 0:
+            epochs = np.tile(np.arange(count), (-(-short // count), 1))
+            waiting = np.append(waiting, rng.permuted(epochs, axis=1))
+        yield waiting[:wanted]
+        waiting = waiting[wanted:]
+
+
+def _far_pairs(block: np.ndarray, weights: np.ndarray, lattice: Lattice) -> tuple[int, int]:
+    first, second = nearest_two(block, weights)
+    valid = first >= 0
+    return int((~lattice.touching(first[valid], second[valid])).sum()), int(valid.sum())
+
+
+@dataclass
+class SOM:
+    """A self-organizing map. `heliocube.models.som.fit` describes the parameters."""
+
+    shape: tuple[int, int] = (10, 10)
+    topology: str = "hexagonal"
+    method: str = "dynamic"
+    epochs: int | None = None
+    learning_rate: float | None = None
+    elasticity: float = 3.0
+    sigma: float | None = None
+    final_sigma: float = 0.7
+    init: str = "pca"
+    random_state: int | None = None
+
+    @property
+    def lattice(self) -> Lattice:
+        """The geometry of the nodes."""
+        return Lattice(self.shape, self.topology)
+
+    def fit(self, data: Rows | ArrayLike) -> Self:
+        """Train a new map on the complete rows of `data`."""
+        choose("method", self.method, ("dynamic", "online", "batch"))
+        choose("init", self.init, ("pca", "random"))
+        if self.epochs is not None and self.epochs < 0:
+            raise InputError(f"epochs must not be negative, not {self.epochs}")
+        if not 0 < (1 if self.learning_rate is None else self.learning_rate) <= 1:
+            raise InputError(f"learning_rate must be in (0, 1], not {self.learning_rate}")
+        rows = Rows.of(data)
+        self.diameter_, self.history_ = 0.0, np.empty((0, len(HISTORY)))
+        rng = np.random.default_rng(self.random_state)
+        if self.method != "batch":
+            rows = Rows.of(rows.sample(SAMPLE_LIMIT, minimum=2))
+        self.start_ = self._start(rows, rng)
+        self.weights_ = self.start_.copy()
+        return self._train(rows, self.epochs, rng, settled=False)
+
+    def partial_fit(self, data: Rows | ArrayLike, epochs: int = 1) -> Self:
+        """Go on training, on new rows, as the first training ended."""
+        if self.method == "batch":
+            raise InputError("a batch map cannot be updated; fit with method='dynamic' or 'online'")
+        seed = None if self.random_state is None else [self.random_state, len(self.history_)]
+        rows = Rows.of(Rows.of(data).sample(SAMPLE_LIMIT))
+        return self._train(rows, epochs, np.random.default_rng(seed), settled=True)
+
+    def _start(self, rows: Rows, rng: np.random.Generator) -> np.ndarray:
+        lattice = self.lattice
+        if self.init == "random":
+            sample = rows.sample(SAMPLE_LIMIT)
+            return rng.choice(sample, lattice.size, len(sample) < lattice.size).astype(np.float32)
+        stats = moments(rows, extremes=False)
+        variances, axes = principal_axes(stats.covariance)
+        centred = lattice.positions - lattice.positions.mean(axis=0)
+        reach = np.abs(centred).max(axis=0)
+        # The long side of the lattice lies along the widest direction, out to two deviations.
+        plane = (centred / np.maximum(reach, 1e-9))[:, np.argsort(-reach, kind="stable")]
+        span = 2 * np.sqrt(variances[:2, None]) * axes[:2]
+        return np.asarray(stats.mean + plane[:, : len(span)] @ span, dtype=np.float32)
+
+    def _sigma(self, progress: np.ndarray) -> np.ndarray:
+        first = max(self.sigma or max(self.shape) / 4, self.final_sigma)
+        return np.asarray(first * (self.final_sigma / first) ** progress)
+
+    def _train(
+        self, rows: Rows, epochs: int | None, rng: np.random.Generator, *, settled: bool
+    ) -> Self:
+        if self.method == "batch":
+            self._train_batch(rows, 10 if epochs is None else epochs)
+        else:
+            samples = np.ascontiguousarray(rows.columns.T, np.float32)
+            steps = max(10 * len(rows), MIN_STEPS) if epochs is None else epochs * len(rows)
+            self._train_steps(samples, steps, rng, settled)
+        return self
+
+    def _train_batch(self, rows: Rows, epochs: int) -> None:
+        sweep, lattice = rows.repeated(), self.lattice
+        for sigma in self._sigma(np.linspace(0, 1, epochs)):
+            totals = np.sum(sweep(partial(cell_totals, centres=self.weights_)), axis=0)
+            smooth = lattice.smooth(totals[:, :-1], sigma)
+            reached = smooth[:, -1] > 1e-200
+            old = self.weights_.copy()
+            self.weights_[reached] = smooth[reached, :-1] / smooth[reached, -1:]
+            count, distance = totals[:, -2:].sum(axis=0)
+            travel = np.linalg.norm(self.weights_ - old, axis=1).mean()
+            self._record(count, travel / count, distance / count)
+
+    def _train_steps(
+        self, samples: np.ndarray, steps: int, rng: np.random.Generator, settled: bool
+    ) -> None:
+        dynamic, positions, done = self.method == "dynamic", self.lattice.positions, 0
+        for order in _shuffled(len(samples), steps, min(max(steps // 50, 1), 2**17), rng):
+            if dynamic:
+                rates = np.full(len(order), self.learning_rate or 0.005, dtype=float)
+                widths = np.full(len(order), 2 * np.pi * self.elasticity**2)
+            else:
+                progress = np.minimum((done + np.arange(len(order))) / steps + settled, 1)
+                rates = (self.learning_rate or 0.5) * 0.01**progress
+                widths = 2 * self._sigma(progress) ** 2
+            batch = samples.take(order, axis=0)
+            self.diameter_, error, travel = som_kernels.train(
+                self.weights_, positions, batch, rates, widths, dynamic, self.diameter_
+            )
+            done += len(order)
+            self._record(len(order), travel / len(order), error / len(order))
+
+    def _record(self, steps: float, travel: float, error: float) -> None:
+        steps += self.history_[-1, 0] if len(self.history_) else 0
+        displacement = np.linalg.norm(self.weights_ - self.start_, axis=1).mean()
+        self.history_ = np.vstack([self.history_, [steps, displacement, travel, error]])
+
+    def predict(self, block: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return each row's winning node and its distance; -1 and NaN for a row with a gap."""
+        return nearest(block, self.weights_)
+
+    def hits(self, data: Rows | ArrayLike) -> tuple[np.ndarray, float]:
+        """Return how many rows each node wins, and their mean distance to the winner."""
+        totals = np.sum(Rows.of(data).map(partial(cell_totals, centres=self.weights_)), axis=0)
+        count, distance = totals[:, -2:].sum(axis=0)
+        return totals[:, -2].astype(int), float(distance / count) if count else np.nan
+
+    def topographic_error(self, data: Rows | ArrayLike) -> float:
+        """Return the share of rows whose two nearest nodes do not touch."""
+        count_far = partial(_far_pairs, weights=self.weights_, lattice=self.lattice)
+        far, count = np.sum(Rows.of(data).map(count_far), axis=0)
+        require_rows(count, 1)
+        return float(far / count)
