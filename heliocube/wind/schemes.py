@@ -1,0 +1,114 @@
+"""The four empirical schemes, as their authors define them.
+
+Table 1 of Amaya et al. (2020) prints them with logarithms that do not belong, and kelvin for eV.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import xarray as xr
+
+from heliocube import variables
+from heliocube.errors import choose
+from heliocube.wind.derived import needs, quantity
+from heliocube.wind.series import Clock, Columns, along_time, in_our_units, require
+
+CH, NCH, SB, SR, TR = (
+    "coronal_hole",
+    "non_coronal_hole",
+    "streamer_belt",
+    "sector_reversal",
+    "transient",
+)
+
+
+def zhao_limit(speed: np.ndarray) -> np.ndarray:
+    """Return the O7+/O6+ above which Zhao et al. (2009) call wind of this speed transient."""
+    return np.asarray(6.008 * np.exp(-0.00578 * speed))
+
+
+def _zhao(oxygen: np.ndarray, speed: np.ndarray) -> dict[str, np.ndarray]:
+    return {TR: oxygen > zhao_limit(speed), CH: oxygen < 0.145}
+
+
+def _xu(entropy: np.ndarray, alfven: np.ndarray, ratio: np.ndarray) -> dict[str, np.ndarray]:
+    sp, va, q = np.log10(entropy), np.log10(alfven), np.log10(ratio)
+    return {
+        TR: va > 0.277 * sp + 0.055 * q + 1.83,
+        CH: sp > -0.525 * q - 0.676 * va + 1.74,
+        SR: sp < -0.125 * q - 0.658 * va + 1.04,
+    }
+
+
+def _von_steiger(oxygen: np.ndarray, carbon: np.ndarray) -> dict[str, np.ndarray]:
+    return {CH: oxygen * carbon <= 0.01}
+
+
+def _bloch(oxygen: np.ndarray, kelvin: np.ndarray, density: np.ndarray) -> dict[str, np.ndarray]:
+    # Their entropy is T / sqrt(n) in kelvin, not Sp.
+    return {CH: np.log10(kelvin / np.sqrt(density)) > 1.25 * np.log10(oxygen) + 6.75}
+
+
+@dataclass(frozen=True)
+class Scheme:
+    """A scheme: the first of its `tests` that holds gives the class; if none, the second meaning."""
+
+    inputs: tuple[str, ...]
+    tests: Callable[..., dict[str, np.ndarray]]
+
+    def labels(self, table: Columns, meanings: tuple[str, ...]) -> np.ndarray:
+        """Return the class of each row, or -1 where an input is missing."""
+        values = [quantity(name, table) for name in self.inputs]
+        tests = self.tests(*values)
+        valid = np.all([(value > 0) & (value < np.inf) for value in values], axis=0)
+        codes = [variables.UNCLASSIFIED, *map(meanings.index, tests)]
+        return np.select([~valid, *tests.values()], codes, 1)
+
+
+SCHEMES = {
+    "Z09": Scheme(("O7to6", "proton_speed"), _zhao),
+    "X15": Scheme(("Sp", "Va", "Tratio"), _xu),
+    "vS15": Scheme(("O7to6", "C6to5"), _von_steiger),
+    "B20": Scheme(("O7to6", "proton_temp", "proton_density"), _bloch),
+}
+
+
+def available(ds: xr.Dataset) -> list[str]:
+    """Return the schemes that a Dataset has the inputs for."""
+    return [
+        name
+        for name, rule in SCHEMES.items()
+        if all(column in ds and in_our_units(ds, column) for column in needs(rule.inputs))
+    ]
+
+
+def scheme(ds: xr.Dataset, name: str) -> xr.DataArray:
+    """Classify the wind by an empirical scheme.
+
+    Parameters
+    ----------
+    ds : xarray.Dataset
+        A wind cube. If it is lazy, so is the result.
+    name : {"Z09", "X15", "vS15", "B20"}
+        Zhao et al. (2009), Xu and Borovsky (2015), von Steiger and Zurbuchen (2015), or Bloch et
+        al. (2020). X15 is the one that needs no composition.
+
+    Returns
+    -------
+    xarray.DataArray
+        Small integers, with `flag_values` and `flag_meanings`; -1 where an input is missing.
+
+    Examples
+    --------
+    >>> import heliocube as hc
+    >>> hc.simulate.wind(days=5).wind.scheme("Z09").attrs["flag_meanings"]
+    'unclassified coronal_hole non_coronal_hole transient'
+    """
+    rule = SCHEMES[choose("scheme", name, SCHEMES)]
+    names, meanings = needs(rule.inputs), variables.REGISTRY[name].meanings
+    require(ds, names, name)
+    outputs = {name: variables.attrs(name)}
+    return along_time(
+        Clock(ds), names, lambda _, table: [rule.labels(table, meanings)], outputs, dtype=np.int8
+    )[name]
