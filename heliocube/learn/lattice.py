@@ -7,7 +7,7 @@ import numpy as np
 
 from heliocube.errors import InputError, choose
 
-MAX_NODES = 40_000
+MAX_NODES = 30_000
 
 
 @dataclass(frozen=True)

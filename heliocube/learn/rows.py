@@ -115,14 +115,16 @@ class Rows:
 
     def scaled(self, offset: np.ndarray, span: np.ndarray) -> "Rows":
         """Return the rows as float32 ``(x - offset) / span``."""
-        return replace(self, prepare=_Preparation((offset, span)))
+        return Rows(self.columns, _Preparation((offset, span)))
 
     def then(self, step: Callable[[np.ndarray], np.ndarray]) -> "Rows":
         """Return the rows after one more transformation of each block."""
-        return replace(self, prepare=replace(self.prepare, steps=(*self.prepare.steps, step)))
+        return Rows(self.columns, replace(self.prepare, steps=(*self.prepare.steps, step)))
 
     def map(self, func: Callable[..., R], extra: Sequence[Any] | None = None) -> list[R]:
         """Compute ``func(block)``, or ``func(block, extra[i])``, for every block in order."""
+        if self.blocks is not None and extra is None:
+            return threaded(func, self.blocks)
         if not self.lazy:
             return _map_chunk(self.columns, self.prepare, func, extra)
         per_chunk = LAZY_BLOCK // BLOCK
@@ -134,12 +136,9 @@ class Rows:
         ]
         return [result for results in dask.compute(*tasks) for result in results]
 
-    def repeated(self) -> Callable[[Callable[[np.ndarray], R]], list[R]]:
-        """Return `map` for many passes. Samples already in memory are prepared only once."""
-        if self.lazy:
-            return self.map
-        blocks = self.map(np.asarray)
-        return lambda func: threaded(func, blocks)
+    def kept(self) -> "Rows":
+        """Return the rows ready for many passes: those in memory are prepared only once."""
+        return self if self.lazy else replace(self, blocks=self.map(np.asarray))
 
     def apply(self, func: Callable[[np.ndarray], Any], width: int, dtype: DTypeLike) -> Any:
         """Return the `width` columns that ``func(block)`` gives, lazily if the rows are lazy."""

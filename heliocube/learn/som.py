@@ -59,22 +59,33 @@ class SOM:
         """The geometry of the nodes."""
         return Lattice(self.shape, self.topology)
 
-    def fit(self, data: Rows | ArrayLike) -> Self:
-        """Train a new map on the complete rows of `data`."""
+    def __post_init__(self) -> None:
         choose("method", self.method, ("dynamic", "online", "batch"))
         choose("init", self.init, ("pca", "random"))
+        self.shape = tuple(self.lattice.shape)  # type: ignore[assignment]
         if self.epochs is not None and self.epochs < 0:
             raise InputError(f"epochs must not be negative, not {self.epochs}")
-        if not 0 < (1 if self.learning_rate is None else self.learning_rate) <= 1:
+        if self.learning_rate is not None and not 0 < self.learning_rate <= 1:
             raise InputError(f"learning_rate must be in (0, 1], not {self.learning_rate}")
-        rows = Rows.of(data)
+        if min(self.elasticity, self.final_sigma, self.sigma or 1) <= 0:
+            raise InputError("elasticity, sigma and final_sigma must be positive")
+
+    def fit(self, data: Rows | ArrayLike) -> Self:
+        """Train a new map on the complete rows of `data`."""
+        rows, rng = Rows.of(data), np.random.default_rng(self.random_state)
+        rows = rows.kept() if self.method == "batch" else Rows.of(rows.sample(SAMPLE_LIMIT, 2))
         self.diameter_, self.history_ = 0.0, np.empty((0, len(HISTORY)))
-        rng = np.random.default_rng(self.random_state)
-        if self.method != "batch":
-            rows = Rows.of(rows.sample(SAMPLE_LIMIT, minimum=2))
         self.start_ = self._start(rows, rng)
         self.weights_ = self.start_.copy()
-        return self._train(rows, self.epochs, rng, settled=False)
+        if self.method == "batch":
+            self._train_batch(rows, 10 if self.epochs is None else self.epochs)
+        else:
+            steps = (
+                max(10 * len(rows), MIN_STEPS) if self.epochs is None else self.epochs * len(rows)
+            )
+            self._train_steps(rows, steps, rng, settled=False)
+        self.hits_, self.quantization_error_ = self.hits(rows)
+        return self
 
     def partial_fit(self, data: Rows | ArrayLike, epochs: int = 1) -> Self:
         """Go on training, on new rows, as the first training ended."""
@@ -82,7 +93,10 @@ class SOM:
             raise InputError("a batch map cannot be updated; fit with method='dynamic' or 'online'")
         seed = None if self.random_state is None else [self.random_state, len(self.history_)]
         rows = Rows.of(Rows.of(data).sample(SAMPLE_LIMIT))
-        return self._train(rows, epochs, np.random.default_rng(seed), settled=True)
+        self._train_steps(rows, epochs * len(rows), np.random.default_rng(seed), settled=True)
+        hits, self.quantization_error_ = self.hits(rows)
+        self.hits_ = self.hits_ + hits
+        return self
 
     def _start(self, rows: Rows, rng: np.random.Generator) -> np.ndarray:
         lattice = self.lattice
@@ -102,21 +116,10 @@ class SOM:
         first = max(self.sigma or max(self.shape) / 4, self.final_sigma)
         return np.asarray(first * (self.final_sigma / first) ** progress)
 
-    def _train(
-        self, rows: Rows, epochs: int | None, rng: np.random.Generator, *, settled: bool
-    ) -> Self:
-        if self.method == "batch":
-            self._train_batch(rows, 10 if epochs is None else epochs)
-        else:
-            samples = np.ascontiguousarray(rows.columns.T, np.float32)
-            steps = max(10 * len(rows), MIN_STEPS) if epochs is None else epochs * len(rows)
-            self._train_steps(samples, steps, rng, settled)
-        return self
-
     def _train_batch(self, rows: Rows, epochs: int) -> None:
-        sweep, lattice = rows.repeated(), self.lattice
+        lattice = self.lattice
         for sigma in self._sigma(np.linspace(0, 1, epochs)):
-            totals = np.sum(sweep(partial(cell_totals, centres=self.weights_)), axis=0)
+            totals = np.sum(rows.map(partial(cell_totals, centres=self.weights_)), axis=0)
             smooth = lattice.smooth(totals[:, :-1], sigma)
             reached = smooth[:, -1] > 1e-200
             old = self.weights_.copy()
@@ -125,9 +128,8 @@ class SOM:
             travel = np.linalg.norm(self.weights_ - old, axis=1).mean()
             self._record(count, travel / count, distance / count)
 
-    def _train_steps(
-        self, samples: np.ndarray, steps: int, rng: np.random.Generator, settled: bool
-    ) -> None:
+    def _train_steps(self, rows: Rows, steps: int, rng: np.random.Generator, settled: bool) -> None:
+        samples = np.ascontiguousarray(rows.columns.T, np.float32)
         dynamic, positions, done = self.method == "dynamic", self.lattice.positions, 0
         for order in _shuffled(len(samples), steps, min(max(steps // 50, 1), 2**17), rng):
             if dynamic:

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
@@ -34,6 +35,15 @@ def class_color(value: int, meaning: str = "") -> str:
 def class_colormap(n_classes: int) -> ListedColormap:
     """Return a colour map of the classes 0 to ``n_classes - 1``."""
     return ListedColormap([class_color(value) for value in range(n_classes)])
+
+
+def classes_of(labels: xr.DataArray) -> list[tuple[int, str, str]]:
+    """Return the value, name and colour of each class of a labelling, without `unclassified`."""
+    return [
+        (value, literal(name).replace("_", " "), class_color(value, name))
+        for value, name in variables.meanings(labels).items()
+        if value >= 0
+    ]
 
 
 def literal(text: object) -> str:

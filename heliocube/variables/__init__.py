@@ -3,10 +3,22 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+import xarray as xr
+
 from heliocube.variables import frames, patches, sun, wind_derived, wind_measured
 from heliocube.variables.variable import Variable
 
-__all__ = ["REGISTRY", "TABLES", "UNCLASSIFIED", "Variable", "attrs", "flag_attrs", "lookup"]
+__all__ = [
+    "REGISTRY",
+    "TABLES",
+    "UNCLASSIFIED",
+    "Variable",
+    "attrs",
+    "flag_attrs",
+    "lookup",
+    "meanings",
+]
 
 UNCLASSIFIED = -1
 
@@ -45,3 +57,10 @@ def attrs(name: str) -> dict[str, Any]:
     units = {"units": variable.units} if variable.units else {}
     flags = flag_attrs(variable.meanings) if variable.meanings else {}
     return {"long_name": variable.description, **units, **flags}
+
+
+def meanings(labels: xr.DataArray) -> dict[int, str]:
+    """Return the meaning of each value of a labelling. One with no flags is only numbered."""
+    if "flag_meanings" not in labels.attrs:
+        return {int(value): str(value) for value in np.unique(labels)}
+    return dict(zip(map(int, labels.flag_values), labels.flag_meanings.split(), strict=True))

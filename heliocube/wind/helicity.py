@@ -8,15 +8,12 @@ import xarray as xr
 
 from heliocube import variables
 from heliocube.errors import InputError
+from heliocube.variables.wind_measured import B_VECTORS, V_VECTORS
 from heliocube.wind.derived import alfven_speed
 from heliocube.wind.series import Clock, Columns, along_time, require
 from heliocube.wind.windows import Window
 
-FRAMES = (
-    ("x_dot_RTN", "y_dot_RTN", "z_dot_RTN", "Br", "Bt", "Bn"),
-    ("x_dot_GSE", "y_dot_GSE", "z_dot_GSE", "Bgse_x", "Bgse_y", "Bgse_z"),
-    ("x_dot_GSM", "y_dot_GSM", "z_dot_GSM", "Bgsm_x", "Bgsm_y", "Bgsm_z"),
-)
+FRAMES = tuple((*V_VECTORS[frame], *B_VECTORS[frame]) for frame in ("RTN", "GSE", "GSM"))
 
 
 def vector_frame(ds: xr.Dataset) -> tuple[str, ...] | None:
@@ -66,7 +63,7 @@ def cross_helicity(
     if frame is None:
         lacking = min(([name for name in frame if name not in ds] for frame in FRAMES), key=len)
         raise InputError(
-            f"cross-helicity needs velocity and field in one frame; the data lack {', '.join(lacking)}"
+            f"cross-helicity needs V and B in one frame, and lacks {', '.join(lacking)}"
         )
     names = [*frame, "proton_density"]
     require(ds, names, "cross-helicity")

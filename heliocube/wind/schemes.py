@@ -52,7 +52,7 @@ def _bloch(oxygen: np.ndarray, kelvin: np.ndarray, density: np.ndarray) -> dict[
 
 @dataclass(frozen=True)
 class Scheme:
-    """A scheme: the first of its `tests` that holds gives the class; if none, the second meaning."""
+    """A scheme: the first test that holds gives the class; if none does, it is class 1."""
 
     inputs: tuple[str, ...]
     tests: Callable[..., dict[str, np.ndarray]]

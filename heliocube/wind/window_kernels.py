@@ -6,7 +6,7 @@ from numba import njit
 
 @njit(cache=True, nogil=True)
 def bounds(times: np.ndarray, before: int, after: int) -> tuple[np.ndarray, np.ndarray]:
-    """Return, for each time t, the first row after ``t - before`` and the first after ``t + after``."""
+    """Return, for each time t, the first rows after ``t - before`` and after ``t + after``."""
     count = len(times)
     starts, stops = np.empty(count, np.uint32), np.empty(count, np.uint32)
     start = stop = 0

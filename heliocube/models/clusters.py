@@ -1,0 +1,153 @@
+"""k-means and the Bayesian Gaussian mixture on labelled data."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from heliocube import variables
+from heliocube.learn.kmeans import KMeans
+from heliocube.learn.mixture import BayesianMixture
+from heliocube.models.base import Model, estimator_state, restore_estimator
+from heliocube.models.table import Data, Dims, Table
+
+CLUSTERERS: dict[str, Any] = {"kmeans": KMeans, "bgm": BayesianMixture}
+
+
+def label_attrs(count: int) -> dict[str, Any]:
+    """Return the attributes of `count` numbered classes."""
+    meanings = [f"class_{number}" for number in range(count)]
+    return {**variables.attrs("label"), **variables.flag_attrs(meanings)}
+
+
+@dataclass(repr=False, eq=False)
+class Clusters(Model, name="clusters"):
+    """Fitted clusters, with their scaling."""
+
+    inputs: Table
+    estimator: KMeans | BayesianMixture
+
+    @property
+    def method(self) -> str:
+        """``"kmeans"`` or ``"bgm"``."""
+        return "kmeans" if isinstance(self.estimator, KMeans) else "bgm"
+
+    @property
+    def n_clusters(self) -> int:
+        """The number of clusters."""
+        return self.estimator.n_clusters_
+
+    @property
+    def centres(self) -> xr.DataArray:
+        """The (label, feature) means, in the data's own units."""
+        coords = {"label": np.arange(self.n_clusters), "feature": self.inputs.labels}
+        return xr.DataArray(self.inputs.decode(self.estimator.means_), coords, list(coords))
+
+    def predict(self, data: Data) -> xr.Dataset:
+        """Return each sample's `label`, with its `distance` (k-means) or `probability` (mixture).
+
+        A row with a gap gets -1 and NaN. If `data` is lazy, so is the result.
+        """
+        measure = "distance" if self.method == "kmeans" else "probability"
+        outputs = {"label": np.int16, measure: np.float32}
+        result = self.inputs.predict(data, self.estimator.predict, outputs)
+        result["label"].attrs = label_attrs(self.n_clusters)
+        return result
+
+    def summary(self) -> dict[str, Any]:
+        """Return the few facts that describe the model."""
+        return {"method": self.method, **self.inputs.summary(), "clusters": self.n_clusters}
+
+    def table(self) -> pd.DataFrame:
+        """Return the centres' first few features."""
+        return pd.DataFrame(self.centres[:, :8].to_pandas())
+
+    def to_tree(self) -> xr.DataTree:
+        """Return the saved form."""
+        state = xr.DataTree(estimator_state(self.estimator))
+        return xr.DataTree(children={"inputs": self.inputs.to_tree(), self.method: state})
+
+    @classmethod
+    def from_tree(cls, tree: xr.DataTree) -> Self:
+        """Rebuild from the saved form."""
+        method = next(name for name in CLUSTERERS if name in tree)
+        estimator = restore_estimator(CLUSTERERS[method], tree[method])
+        return cls(Table.from_tree(tree["inputs"]), estimator)
+
+
+def kmeans(
+    data: Data,
+    n_clusters: int | None = None,
+    *,
+    n_init: int = 100,
+    random_state: int | None = None,
+    dim: Dims = None,
+    features: Sequence[str] | None = None,
+    scale: str | None = "minmax",
+) -> Clusters:
+    """Fit k-means.
+
+    The restarts run on an even sample of 4,096 rows, the best four converge on one of 100,000,
+    and a last pass takes in every row.
+
+    Parameters
+    ----------
+    data : xarray.Dataset or xarray.DataArray
+        The samples.
+    n_clusters : int, optional
+        By default, the knee of the inertia curve.
+    n_init : int
+        The number of restarts.
+    random_state, dim, features, scale
+        As in `heliocube.models.som.fit`.
+
+    Returns
+    -------
+    Clusters
+
+    Examples
+    --------
+    >>> import heliocube as hc
+    >>> features = hc.simulate.wind(days=30).wind.features()
+    >>> list(features.cluster.kmeans(3, random_state=0).predict(features))
+    ['label', 'distance']
+    """
+    inputs, rows = Table.fit(data, dim, features, scale)
+    return Clusters(inputs, KMeans(n_clusters, n_init, random_state).fit(rows))
+
+
+def bgm(
+    data: Data,
+    n_clusters: int | None = None,
+    *,
+    n_init: int = 30,
+    random_state: int | None = None,
+    dim: Dims = None,
+    features: Sequence[str] | None = None,
+    scale: str | None = "minmax",
+) -> Clusters:
+    """Fit a Bayesian Gaussian mixture, with full covariances and scikit-learn's default priors.
+
+    The restarts run on an even sample of 4,096 rows, the best four converge on one of 50,000,
+    and a last pass takes in every row.
+
+    Parameters
+    ----------
+    data : xarray.Dataset or xarray.DataArray
+        The samples, with up to 40 features.
+    n_clusters : int, optional
+        The most components; the prior may empty some. By default, the count that `kmeans` finds.
+    n_init : int
+        The number of restarts.
+    random_state, dim, features, scale
+        As in `heliocube.models.som.fit`.
+
+    Returns
+    -------
+    Clusters
+    """
+    inputs, rows = Table.fit(data, dim, features, scale)
+    return Clusters(inputs, BayesianMixture(n_clusters, n_init, random_state).fit(rows))

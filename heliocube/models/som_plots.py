@@ -1,0 +1,89 @@
+"""The figures of a fitted map."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from matplotlib.axes import Axes
+
+from heliocube import variables
+from heliocube.errors import choose
+from heliocube.models.table import Data
+from heliocube.plot import latent, maps
+from heliocube.plot.style import literal
+
+if TYPE_CHECKING:
+    from heliocube.models.som import SelfOrganizingMap
+
+MAX_PLANES = 48
+
+
+@dataclass
+class SomPlots:
+    """The figures of a map, as ``som.plot``. Figure numbers are those of Amaya et al. (2020)."""
+
+    som: "SelfOrganizingMap"
+
+    def _plane(self, name: Any) -> tuple[str, np.ndarray]:
+        inputs = self.som.inputs
+        index = inputs.names.index(choose("each feature", str(name), inputs.names))
+        title, values = literal(name), self.som.weights.to_numpy()[:, index]
+        units = inputs.units.get(str(name), "1")
+        if units.startswith("log10("):
+            units, values = units[6:-1], 10**values
+        return title if units == "1" else f"{title} ({literal(units)})", values
+
+    def _latent(self, block: np.ndarray) -> xr.DataArray:
+        inputs = self.som.inputs
+        names = np.arange(block.shape[1]) if inputs.reducer else inputs.names
+        return xr.DataArray(block, {"component": names}, ("sample", "component"))
+
+    def hits(self, data: Data | None = None, ax: Axes | None = None) -> Axes:
+        """Draw the hits of `data`, or of the training rows, with neighbour distances (Figure 3C)."""
+        som = self.som
+        hits = som.hits(data).to_numpy()
+        return maps.hit_map(som.lattice, hits, som.estimator.weights_, som.classes, ax)
+
+    def rgb(self, components: Sequence[int] = (0, 1, 2), ax: Axes | None = None) -> Axes:
+        """Colour the nodes by three components of their code words (Figure 3D)."""
+        weights = pd.DataFrame(self._latent(self.som.estimator.weights_).to_pandas())
+        channels = weights.iloc[:, list(components)[: weights.shape[1]]]
+        named = channels.add_prefix("component ") if self.som.inputs.reducer else channels
+        return maps.rgb_map(self.som.lattice, named, self.som.classes, ax)
+
+    def components(self, features: Sequence[str] | None = None, ax: Any = None) -> list[Axes]:
+        """Draw `features`, by default the first 48, over the map in their own units (Figure 7)."""
+        planes = dict(map(self._plane, features or self.som.inputs.names[:MAX_PLANES]))
+        return maps.component_planes(self.som.lattice, planes, self.som.classes, ax)
+
+    def subsets(
+        self, data: Data, labels: xr.DataArray, shade: str | None = None, ax: Any = None
+    ) -> list[Axes]:
+        """Draw the hits of each class of `labels`, coloured by the feature `shade` (Figure 10)."""
+        som = self.som
+        subsets = {
+            f"{labels.name or ''} {name}".replace("_", " "): som.hits(
+                data.where(labels == value)
+            ).values
+            for value, name in variables.meanings(labels).items()
+            if value >= 0
+        }
+        plane = self._plane(shade or som.inputs.names[0])
+        return maps.subset_hits(som.lattice, subsets, plane, som.classes, ax)
+
+    def codebook(
+        self, data: Data, components: latent.Pair = (0, 1), ax: Axes | None = None
+    ) -> Axes:
+        """Draw the code words over the density of `data`, in the map's own space (Figure 3A)."""
+        som = self.som
+        points = self._latent(som.inputs.rows(data).sample(5 * latent.POINTS))
+        return latent.codebook(
+            points, som.estimator.weights_, som.lattice, som.classes, components, ax
+        )
+
+    def convergence(self, ax: Any = None) -> list[Axes]:
+        """Draw the training history (Figure 6)."""
+        return maps.convergence(self.som.history, ax)

@@ -1,0 +1,146 @@
+"""Figures of samples in the feature space or a latent one."""
+
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.colors import LinearSegmentedColormap
+from scipy.ndimage import gaussian_filter, gaussian_filter1d
+
+from heliocube.learn.lattice import Lattice
+from heliocube.learn.rows import even_ranks
+from heliocube.plot.style import PALETTE, axes, class_color, classes_of, figure, literal, panels
+
+POINTS = 20_000
+Pair = tuple[Any, Any]
+
+
+def _plane(
+    points: xr.DataArray, components: Pair, labels: xr.DataArray | None = None
+) -> tuple[np.ndarray, np.ndarray, list[str]]:
+    """Return two columns of an even sample of `points`, their labels, and the axis titles."""
+    samples, along = points.dims
+    chosen = {samples: even_ranks(points.sizes[samples], 5 * POINTS)}
+    pair = points.isel({along: list(components)}).isel(chosen)
+    values = np.zeros(len(pair), int) if labels is None else labels.isel(chosen).to_numpy()
+    xy = pair.to_numpy()
+    keep = np.isfinite(xy).all(axis=1) & (values >= 0)
+    titles = [literal(v if isinstance(v, str) else f"component {v}") for v in pair[along].values]
+    return xy[keep], values[keep], titles
+
+
+def _density(xy: np.ndarray, extent: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    counts, x, y = np.histogram2d(*xy.T, bins=60, range=extent.T)
+    smooth = gaussian_filter(counts.T, 1.2)
+    return (x[1:] + x[:-1]) / 2, (y[1:] + y[:-1]) / 2, smooth / (smooth.max() or 1)
+
+
+def _extent(xy: np.ndarray) -> np.ndarray:
+    low, high = np.quantile(xy, [0.0005, 0.9995], axis=0)
+    margin = 0.05 * (high - low) + 1e-6
+    return np.array([low - margin, high + margin])
+
+
+def _frame(ax: Axes, xy: np.ndarray, titles: list[str]) -> None:
+    extent = _extent(xy)
+    ax.contour(*_density(xy, extent), [0.05, 0.25, 0.6], colors="k", linewidths=0.6)
+    ax.set(xlabel=titles[0], ylabel=titles[1], xlim=extent[:, 0], ylim=extent[:, 1])
+
+
+def projection(
+    points: xr.DataArray, labels: xr.DataArray, components: Pair = (0, 1), ax: Axes | None = None
+) -> Axes:
+    """Scatter an even sample on two components, coloured by class, under density contours.
+
+    Parameters
+    ----------
+    points : xarray.DataArray
+        (sample, component) scores, or features.
+    labels : xarray.DataArray
+        The class of each sample.
+    components : (int, int)
+        Which two to show, by position.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw.
+    """
+    ax = axes(ax, (5, 4.4))
+    xy, values, titles = _plane(points, components, labels)
+    few = np.random.default_rng(0).permutation(len(xy))[:POINTS]
+    for value, name, color in classes_of(labels):
+        ax.plot(*xy[few][values[few] == value].T, ".", ms=2, mew=0, color=color, label=name)
+    _frame(ax, xy, titles)
+    ax.legend(fontsize=7, markerscale=6, handletextpad=0)
+    return ax
+
+
+def class_densities(
+    points: xr.DataArray, labels: xr.DataArray, components: Pair = (0, 1), ax: Any = None
+) -> list[Axes]:
+    """Draw each class's density on two components, under the contours of all the samples.
+
+    The parameters are those of `projection`.
+    """
+    xy, values, titles = _plane(points, components, labels)
+    classes = classes_of(labels)
+    grid = panels(ax, len(classes), 4, (2.6, 2.6))
+    for panel, (value, name, color) in zip(grid, classes, strict=True):
+        shades = LinearSegmentedColormap.from_list(name, ["w", color])
+        panel.pcolormesh(*_density(xy[values == value], _extent(xy)), cmap=shades, vmin=0, vmax=1)
+        _frame(panel, xy, titles)
+        panel.set_title(name, fontsize=9)
+    return grid
+
+
+def codebook(
+    points: xr.DataArray,
+    weights: np.ndarray,
+    lattice: Lattice,
+    classes: np.ndarray | None = None,
+    components: Pair = (0, 1),
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw a map's code words, joined to their neighbours, over the density of the samples."""
+    ax = axes(ax, (5, 4.4))
+    xy, _, titles = _plane(points, components)
+    ax.pcolormesh(*_density(xy, _extent(xy)), cmap="Greys", vmax=1.6)
+    nodes = weights[:, list(components)]
+    ax.add_collection(LineCollection(list(nodes[lattice.edges]), colors="0.4", linewidths=0.4))
+    colors = PALETTE[0] if classes is None else [class_color(value) for value in classes]
+    ax.scatter(*nodes.T, s=22, c=colors, edgecolors="k", linewidths=0.3, zorder=3)
+    ax.set(xlabel=titles[0], ylabel=titles[1])
+    return ax
+
+
+def _violins(ax: Axes, columns: xr.DataArray, title: str) -> None:
+    for place, values in enumerate(columns.to_numpy().T):
+        counts, edges = np.histogram(values, 100)
+        width = gaussian_filter1d(counts.astype(float), 2)
+        width *= 0.42 / width.max()
+        ax.fill_betweenx(edges[1:], place - width, place + width, color=PALETTE[1], lw=0.5)
+        ax.plot([place] * 3, np.quantile(values, [0.25, 0.5, 0.75]), "k_-", lw=1, ms=4)
+    names = [literal(name) for name in columns[columns.dims[1]].values]
+    ax.set_xticks(range(len(names)), names, rotation=90 * (max(map(len, names)) > 2), fontsize=8)
+    ax.set_title(title)
+
+
+def violins(sample: xr.Dataset, ax: Any = None) -> list[Axes]:
+    """Draw the features, the scores and the error of the round trip, from `Embedding.sample`."""
+    grid = list(figure((10.5, 3.8)).subplots(1, 3, width_ratios=(3, 2, 2)) if ax is None else ax)
+    _violins(grid[0], sample.scaled, "Scaled features")
+    _violins(grid[1], sample.scores, "Latent components")
+    scaled, rebuilt = sample.scaled.to_numpy(), sample.rebuilt.to_numpy()
+    error = rebuilt[scaled != 0] / scaled[scaled != 0] - 1
+    low, centre, high = np.quantile(error, [0.1587, 0.5, 0.8413])
+    # Quantiles, because values near zero give the relative error unbounded tails.
+    sigma = max((high - low) / 2, 1e-6)
+    x = centre + sigma * np.linspace(-5, 5, 81)
+    grid[2].stairs(
+        np.histogram(error, x)[0] / len(error) / (x[1] - x[0]), x, fill=True, color=PALETTE[1]
+    )
+    normal = np.exp(-0.5 * ((x - centre) / sigma) ** 2) / (sigma * np.sqrt(2 * np.pi))
+    grid[2].plot(x, normal, "k", lw=1, label=f"normal, sd {sigma:.2g}")
+    grid[2].set(title="Reconstruction", xlabel="relative error", ylabel="density")
+    grid[2].legend(fontsize=8)
+    return grid
