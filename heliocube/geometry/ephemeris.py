@@ -11,6 +11,8 @@ from heliocube.geometry.sphere import CARRINGTON_RATE, DAY, EARTH_RATE, wrap_lon
 AU = float(erfa.DAU)
 _J2000 = np.datetime64("2000-01-01T12:00:00", "ns")
 _KNOT_DAYS = 2
+_LEAPS = erfa.leap_seconds.get()
+_LEAP_STARTS = np.array([f"{year}-{month:02}" for year, month, _ in _LEAPS[1:]], _J2000.dtype)
 # The IAU's solar pole and prime meridian, as a rotation from the ICRS onto the Sun's equator.
 _TO_EQUATOR = erfa.rx(np.radians(90 - 63.87), erfa.rz(np.radians(90 + 286.13), np.eye(3)))
 _MERIDIAN = 84.176
@@ -49,10 +51,7 @@ def tai_minus_utc(times: ArrayLike) -> np.ndarray:
     >>> tai_minus_utc(["2002-03-31", "2010-10-15"])
     array([32., 34.])
     """
-    table = erfa.leap_seconds.get()
-    months = (table["year"] - 1970) * 12 + table["month"] - 1
-    starts = months.astype("datetime64[M]").astype("datetime64[ns]")
-    return table["tai_utc"][np.searchsorted(starts[1:], np.asarray(times, starts.dtype), "right")]
+    return _LEAPS["tai_utc"][_LEAP_STARTS.searchsorted(np.asarray(times, _J2000.dtype), "right")]
 
 
 def _knots(days: np.ndarray) -> np.ndarray:

@@ -5,17 +5,21 @@ pole, and z along the observer's meridian.
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from heliocube.geometry.sphere import CARRINGTON_RATE, sidereal_rate, wrap_longitude
+from heliocube.parallel import spans
 
 SOLAR_RADIUS = 696e6  # As in the headers of MDI and HMI.
 ARCSEC = math.pi / 648000
-OLD_FIELD_FACTOR = 1.7
+# Both are approximate. Quick-look files hold counts, each about 2.816 G on the old scale.
+FIELD_FACTORS = {"old": 1.7, "uncalibrated": 1.7 * 2.816}
 _NO_TIME = np.datetime64("NaT", "ns")
 _CACHED_PIXELS = 2**15
 
@@ -102,8 +106,8 @@ class Frame:
 
     @property
     def field_factor(self) -> float:
-        """What brings the recorded field to the current scale: about 1.7 for old MDI, else 1."""
-        return OLD_FIELD_FACTOR if self.calibration == "old" else 1.0
+        """What brings the recorded field to the current scale: 1.7 for old MDI, mostly 1."""
+        return FIELD_FACTORS.get(self.calibration, 1.0)
 
     @property
     def pixel_size(self) -> float:
@@ -135,8 +139,9 @@ class Frame:
 
     def locate(self, row: ArrayLike | None = None, column: ArrayLike | None = None) -> Surface:
         """Return the latitude, longitude, mu and area of the given pixels, or of all."""
-        row, column = self._pixels(row, column)
-        x, y, z = self._to_vector(row, column)
+        if row is None or column is None:
+            return Surface(*self._by_bands(self.locate, len(Surface._fields)))
+        x, y, z = self._to_vector(np.asarray(row), np.asarray(column))
         height = _turn(y, z, self.observer_latitude)[1]
         d = self._distance
         sight = np.sqrt(d * d + 1 - 2 * d * height)
@@ -145,7 +150,7 @@ class Frame:
             foreshortening = np.ones_like(mu)
         else:
             # The solid angle of a TAN pixel falls as the cube of the cosine off the axis.
-            seen = (d - height) ** 3 / sight / (d - 1) ** 2
+            seen = ((d - height) / (d - 1)) ** 2 * (d - height) / sight
             # This floor gives the mean of 1/mu over the last pixel inside the limb.
             foreshortening = seen / np.maximum(mu, math.sqrt(0.5 / self.radius_pixels))
         fields = (
@@ -169,9 +174,9 @@ class Frame:
 
     def disk(self, limit: float = 1.0) -> np.ndarray:
         """Return the mask of the pixels within `limit` apparent radii of the disk's centre."""
-        row, column = self._pixels(None, None)
         if self.is_cea:
-            return self.locate(row, column).mu >= math.sqrt(max(0.0, 1 - limit**2))
+            return self.locate().mu >= math.sqrt(max(0.0, 1 - limit**2))
+        row, column = self._grid()
         radius = limit * math.tan(self.radius_arcsec * ARCSEC) / ARCSEC
         across = ((column - self.reference_x) * self.scale_x) ** 2
         return across < radius**2 - ((row - self.reference_y) * self.scale_y) ** 2
@@ -186,12 +191,7 @@ class Frame:
         ``cv2.remap(other_image, column, row, ...)`` brings `other`'s image onto this frame.
         """
         if row is None or column is None:
-            row, column = self._pixels(None, None)
-            rows, columns = np.empty((2, *self.shape), np.float32)
-            step = max(1, _CACHED_PIXELS // self.shape[1])
-            for start in range(0, self.shape[0], step):
-                band = slice(start, start + step)
-                rows[band], columns[band] = self.rotate_pixels(other, row[band], column)
+            rows, columns = self._by_bands(partial(self.rotate_pixels, other), 2)
             return rows, columns
         x, y, z = self._to_vector(np.asarray(row), np.asarray(column))
         days = float((other.time - self.time) / np.timedelta64(1, "D"))
@@ -213,13 +213,18 @@ class Frame:
     def _cea_longitude(self) -> float:
         return self.reference_longitude - self.observer_carrington_longitude
 
-    def _pixels(
-        self, row: ArrayLike | None, column: ArrayLike | None
-    ) -> tuple[np.ndarray, np.ndarray]:
-        if row is None or column is None:
-            rows, columns = (np.arange(size, dtype=np.float32) for size in self.shape)
-            return rows[:, None], columns[None, :]
-        return np.asarray(row), np.asarray(column)
+    def _grid(self) -> tuple[np.ndarray, np.ndarray]:
+        rows, columns = (np.arange(size, dtype=np.float32) for size in self.shape)
+        return rows[:, None], columns[None, :]
+
+    def _by_bands(self, func: Callable[..., tuple[np.ndarray, ...]], results: int) -> np.ndarray:
+        """Apply `func` to all pixels, in bands of rows small enough to stay in the cache."""
+        row, column = self._grid()
+        out = np.empty((results, *self.shape), np.float32)
+        for band in spans(self.shape[0], max(1, _CACHED_PIXELS // self.shape[1])):
+            for image, part in zip(out, func(row[band], column), strict=True):
+                image[band] = part
+        return out
 
     def _to_vector(self, row: np.ndarray, column: np.ndarray) -> _Vector:
         u, v = _turn(

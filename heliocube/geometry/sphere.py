@@ -13,7 +13,7 @@ _HOWARD = tuple(math.degrees(microradians * 1e-6) * DAY for microradians in (2.8
 
 def wrap_longitude(longitude: ArrayLike) -> np.ndarray:
     """Bring longitudes into [-180, 180)."""
-    return (np.asarray(longitude) + 180) % 360 - 180
+    return longitude - 360 * np.floor(np.add(longitude, 180) / 360)  # Far faster than %.
 
 
 def sidereal_rate(sine: np.ndarray) -> np.ndarray:

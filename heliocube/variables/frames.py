@@ -45,4 +45,5 @@ VARIABLES: tuple[Variable, ...] = (
     Variable("quality", "", "the archive's QUALITY bits", kind="flag"),
     Variable("cutout_number", "", "HARP or TARP number of a cutout; 0 for none", kind="flag"),
     Variable("cutout_noaa", "", "NOAA number in a cutout's header; 0 for none", kind="flag"),
+    Variable("source", "", "in a store, the file that an image came from"),
 )

@@ -1,0 +1,173 @@
+"""Find the image in a FITS file and look up its keywords.
+
+astropy takes milliseconds over each header, which is minutes over a mission, and raises on some of
+JSOC's cards. Here a card is parsed only when it is asked for.
+"""
+
+import gzip
+import math
+import os
+import re
+import zlib
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from heliocube.errors import InputError
+
+BLOCK = 2880
+MAX_SIDE = 8192
+MAX_HEADER_BLOCKS = 1000
+MAX_HDUS = 16
+READ_ERRORS = (OSError, EOFError, zlib.error)
+_CARD = np.dtype([("key", "S8"), ("value", "S72")])
+_QUOTED = re.compile(rb"'((?:[^']|'')*)'")
+_GZIP = b"\x1f\x8b"
+_MAGIC = b"SIMPLE  ="
+
+
+class Cards:
+    """The keywords of one header. One that is absent, blank or NaN gives the default."""
+
+    def __init__(self, cards: Mapping[bytes, bytes]) -> None:
+        self._cards = cards
+
+    @classmethod
+    def from_meta(cls, meta: Mapping[str, Any]) -> "Cards":
+        """Take the keywords of a sunpy Map."""
+        quoted = {
+            key: "= '{}'".format(str(value).replace("'", "''")) for key, value in meta.items()
+        }
+        return cls({key.upper().ljust(8).encode(): text.encode() for key, text in quoted.items()})
+
+    def __contains__(self, key: str) -> bool:
+        return key.ljust(8).encode() in self._cards
+
+    def text(self, *keys: str) -> str:
+        """Return the first of these keywords that has a value, or an empty string."""
+        for key in keys:
+            if card := self._cards.get(key.ljust(8).encode()):
+                value = card[1:].lstrip()
+                quoted = _QUOTED.match(value)
+                value = quoted[1].replace(b"''", b"'") if quoted else value.partition(b"/")[0]
+                if value := value.strip():
+                    return value.decode("latin-1")
+        return ""
+
+    def number(self, *keys: str, default: float = math.nan) -> float:
+        """Return the first of these keywords that is a finite number."""
+        for key in keys:
+            if text := self.text(key):
+                try:
+                    value = int(text, 16) if text[:2] == "0x" else float(text.replace("D", "E"))
+                except ValueError:
+                    continue
+                if math.isfinite(value):
+                    return value
+        return default
+
+    def integer(self, *keys: str, default: int = 0) -> int:
+        """Return the first of these keywords that is a number, as an integer."""
+        return int(self.number(*keys, default=default))
+
+
+class Hdu(NamedTuple):
+    """An image's header, its place among the file's units, and where its data lie."""
+
+    cards: Cards
+    number: int
+    shape: tuple[int, int]
+    offset: int
+    size: int
+
+
+def open_bytes(path: str | os.PathLike[str]) -> Any:
+    """Open a file for reading, through gzip if its name says so."""
+    return (gzip.open if os.fspath(path).lower().endswith(".gz") else open)(path, "rb")
+
+
+def is_fits(path: str | os.PathLike[str]) -> bool:
+    """Tell whether a file is FITS, plain or gzipped, by its name or else by its first bytes."""
+    if re.search(r"\.(fits?|fts|fz)(\.gz)?$", os.fspath(path), re.IGNORECASE):
+        return True
+    try:
+        with open_bytes(path) as file:
+            return bool(file.read(len(_MAGIC)) == _MAGIC)
+    except READ_ERRORS:
+        return False
+
+
+def check_shape(shape: tuple[int, ...]) -> tuple[int, int]:
+    """Return the rows and columns of a plausible image, and refuse anything else."""
+    sides = " x ".join(map(str, shape[::-1]))
+    if len(shape) < 2 or set(shape[:-2]) - {1} or min(shape) < 1:
+        raise InputError(f"holds an array of {sides}, not one image")
+    if max(shape) > MAX_SIDE:
+        raise InputError(f"claims an image of {sides} pixels; the limit is {MAX_SIDE} a side")
+    return shape[-2], shape[-1]
+
+
+def _header(file: Any) -> Cards | None:
+    cards: dict[bytes, bytes] = {}
+    for count in range(MAX_HEADER_BLOCKS):
+        block = file.read(BLOCK)
+        if not block and not count:
+            return None
+        if len(block) < BLOCK:
+            raise InputError("is cut off inside its header")
+        cards.update(np.frombuffer(block, _CARD).tolist())
+        if b"END     " in cards:
+            return Cards(cards)
+    raise InputError("has a header with no end")
+
+
+def _axes(cards: Cards, key: str) -> tuple[int, ...]:
+    count = min(cards.integer(key), 999)
+    return tuple(cards.integer(f"{key}{axis}") for axis in range(count, 0, -1))
+
+
+def _length(path: str, file: Any) -> int:
+    """Return the length of the content. A whole gzip file ends with it."""
+    if not isinstance(file, gzip.GzipFile):
+        return os.fstat(file.fileno()).st_size
+    with open(path, "rb") as packed:  # noqa: PTH123
+        packed.seek(-4, os.SEEK_END)
+        length = int.from_bytes(packed.read(), "little")
+    if length % BLOCK:
+        raise InputError("is cut off: its gzip stream does not end with a FITS block")
+    return length
+
+
+def find_image(path: str) -> Hdu:
+    """Return the first image in a file, reading only headers.
+
+    Raises
+    ------
+    InputError
+        With the cause, worded to follow the file's name.
+    """
+    try:
+        with open_bytes(path) as file:
+            start = file.read(len(_MAGIC))
+            if start != _MAGIC:
+                if start.startswith(_GZIP):
+                    raise InputError("is gzipped, but its name does not end in .gz")
+                raise InputError("is not a FITS file" if start else "is empty")
+            file.seek(0)
+            for number in range(MAX_HDUS):
+                if (cards := _header(file)) is None:
+                    break
+                axes = _axes(cards, "NAXIS")
+                size = abs(cards.integer("BITPIX")) // 8 * math.prod(axes) if axes else 0
+                size += cards.integer("PCOUNT")
+                compressed = cards.text("ZIMAGE") == "T"
+                if compressed or (axes and cards.text("XTENSION") in ("", "IMAGE")):
+                    shape = check_shape(_axes(cards, "ZNAXIS") if compressed else axes)
+                    if (short := file.tell() + size - _length(path, file)) > 0:
+                        raise InputError(f"is cut off: {short:,} bytes of its image are missing")
+                    return Hdu(cards, number, shape, file.tell(), size)
+                file.seek(file.tell() + math.ceil(max(size, 0) / BLOCK) * BLOCK)
+    except (*READ_ERRORS, OverflowError) as error:
+        raise InputError(f"cannot be read ({getattr(error, 'strerror', 0) or error})") from error
+    raise InputError("holds no image")
