@@ -1,0 +1,308 @@
+"""Times from text, calendar fields and users' arguments, as naive UTC datetime64[ns]."""
+
+import contextlib
+import datetime
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from heliocube.errors import InputError
+from heliocube.io import text
+from heliocube.io.text import CellError
+
+SECOND = 10**9
+HOUR = 3600 * SECOND
+DAY = 24 * HOUR
+YEARS = (1850, 2100)
+MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+
+# What each time field may be called, as `text.key` spells it.
+FIELDS = {
+    "stamp": "datetime timestamp epoch timetag utc timeutc utctime datetimeutc isotime dt",
+    "date": "date utdate dateutc",
+    "clock": "time ut hhmm clock timeut",
+    "year": "year yr yyyy",
+    "month": "month mo mon",
+    "day": "day da",
+    "doy": "doy dayofyear",
+    "hour": "hour hr hh",
+    "minute": "minute min mn",
+    "second": "second sec ss",
+    "fp_year": "fpyear decimalyear",
+    "fp_doy": "fpdoy",
+    "ace_epoch": "aceepoch",
+}
+_FIELD_OF = {name: field for field, names in FIELDS.items() for name in names.split()}
+_TEXT_FIELDS = ("stamp", "date", "clock", "month")
+
+_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,?\s+)?"
+_DATE = r"\d{8}|\d{4}-\d{3}|(?:\d+|[a-z]{3,9})[-/., ]+(?:\d+|[a-z]{3,9})[-/., ]+\d{1,4}"
+_STAMP = rf"(?i)^{_WEEKDAY}(?P<date>{_DATE})[T_, ]*(?P<clock>.*)$"
+_CLOCK = re.compile(
+    r"(?:(\d\d?)(?::?(\d\d)(?::?(\d\d(?:[.,]\d+)?))?)?)?\s*(?:([ap])\.?m\.?)?"
+    r"\s*(?:z|utc?|gmt)?\s*(?:([-+])(\d\d):?(\d\d)?)?",
+    re.IGNORECASE,
+)
+
+
+def to_time(value: Any) -> np.datetime64:
+    """Return a time argument (text, datetime, datetime64 or astropy Time) in UTC.
+
+    Examples
+    --------
+    >>> str(to_time("2003-10-29T02:00+02:00"))
+    '2003-10-29T00:00:00.000000000'
+    """
+    if hasattr(value, "utc"):
+        value = value.utc.datetime64
+    if isinstance(value, str) and not re.fullmatch(r"\d{4}(-\d\d)?", value):
+        return Dates().read(pa.chunked_array([[value]]))[0]
+    try:
+        if isinstance(value, int | float):
+            raise TypeError("a bare number is not a time")
+        return pd.to_datetime(value, utc=True).tz_localize(None).as_unit("ns").to_datetime64()
+    except (ValueError, TypeError) as error:
+        raise InputError(f"{value!r} is not a time; write it like 2003-10-29T06:00") from error
+
+
+def looks_like_date(cell: str) -> bool:
+    """Tell whether a cell starts with something shaped like a date."""
+    return bool(re.match(_STAMP, cell)) and not re.fullmatch(r"[\d.]{9,}(?<!\.\d{4})", cell)
+
+
+def _check(values: np.ndarray, low: float, high: Any, what: str) -> None:
+    bad = ~((values >= low) & (values < high))
+    if bad.any():
+        raise InputError(f"row {bad.argmax() + 1:,} has the impossible {what} {values[bad][0]:g}")
+
+
+def _year_start(year: np.ndarray) -> np.ndarray:
+    return (year.astype(np.int64) - 1970).astype("M8[Y]")
+
+
+def from_fields(fields: Mapping[str, np.ndarray]) -> np.ndarray:
+    """Combine numeric time fields, named as in `FIELDS`.
+
+    Without a month, ``day`` is the day of the year. A leap second reads as the second before it.
+    """
+    if "year" not in fields or not fields.keys() & {"day", "doy", "fp_doy"}:
+        return _from_count(fields)
+    _check(fields["year"], *YEARS, "year")
+    period = _year_start(fields["year"])
+    if "month" in fields and "day" in fields:
+        _check(fields["month"], 1, 13, "month")
+        period, day = period.astype("M8[M]") + (fields["month"].astype(int) - 1), fields["day"]
+    else:
+        fraction = "fp_doy" in fields and not fields.keys() & {"hour", "clock"}
+        day = fields["fp_doy"] if fraction else fields.get("doy", fields.get("day", np.empty(0)))
+        day = day if len(day) else np.floor(fields["fp_doy"])
+    start = period.astype("M8[D]")
+    _check(day, 1, ((period + 1).astype("M8[D]") - start).astype(int) + 1, "day")
+    if fields.keys() & {"hour", "clock"}:
+        day = np.floor(day)
+    # A fractional day is written too coarsely to mean less than a second.
+    return start + np.rint((day - 1.0) * 86400).astype("m8[s]") + _clock(fields)
+
+
+def _clock(fields: Mapping[str, np.ndarray]) -> np.ndarray:
+    seconds = np.zeros(1)
+    for name, size, limit in (("hour", 3600, 24.01), ("minute", 60, 60), ("second", 1, 61)):
+        if name in fields:
+            _check(fields[name], 0, limit, name)
+            seconds = seconds + fields[name] * float(size)
+    if "second" in fields:
+        seconds -= (fields["second"] >= 60) & (seconds >= 86400)
+    return np.rint(seconds * 1000).astype("m8[ms]").astype("m8[ns]")
+
+
+def _from_count(fields: Mapping[str, np.ndarray]) -> np.ndarray:
+    if "fp_year" in fields:
+        _check(fields["fp_year"], *YEARS, "year")
+        year = _year_start(fields["fp_year"])
+        start = year.astype("M8[s]")
+        length = ((year + 1).astype("M8[s]") - start).astype(float)
+        return (start + np.rint(fields["fp_year"] % 1 * length).astype("m8[s]")).astype("M8[ns]")
+    _check(fields["ace_epoch"], 0, 3.2e9, "ACEepoch")
+    return np.datetime64("1996", "ns") + np.rint(fields["ace_epoch"] * 1000).astype("m8[ms]")
+
+
+def _field(label: object) -> str | None:
+    return _FIELD_OF.get(text.key(re.sub(r"(?i)\s*[(\[](utc?|gmt)[)\]]$", "", str(label))))
+
+
+def is_time_field(label: object) -> bool:
+    """Tell whether a column's name is that of a time or a part of one."""
+    return _field(label) is not None
+
+
+def time_columns(names: Sequence[object]) -> dict[str, int]:
+    """Find the columns that give the time, by field. Empty if they are not enough."""
+    found: dict[str, int] = {}
+    for i, name in enumerate(names):
+        if field := _field(name):
+            found.setdefault(field, i)
+    clock = ("hour", "minute", "second") if "hour" in found else ("clock",)
+    for needed, optional in (
+        (("date",), clock),
+        (("year", "month", "day"), clock),
+        (("year", "doy"), (*clock, "fp_doy")),
+        (("year", "day"), (*clock, "fp_doy")),
+        (("year", "fp_doy"), ()),
+        (("clock",), ()),
+        (("stamp",), ()),
+        (("fp_year",), ()),
+        (("ace_epoch",), ()),
+    ):
+        if found.keys() >= set(needed):
+            chosen = {field: found[field] for field in (*needed, *optional) if field in found}
+            if "stamp" in found and not chosen.keys() & {"clock", "hour"}:
+                return {"stamp": found["stamp"]}
+            return {"stamp": found["clock"]} if needed == ("clock",) else chosen
+    return {}
+
+
+def _month(word: str) -> int:
+    if word[:3].lower() not in MONTHS:
+        raise CellError(word, "is not a month")
+    return MONTHS.index(word[:3].lower()) + 1
+
+
+def _time_of_day(clock: str) -> int:
+    found = _CLOCK.fullmatch(clock.zfill(4) if clock.isdigit() and len(clock) == 3 else clock)
+    if not found:
+        raise CellError(clock, "is not a time of day in UTC")
+    hour, minute, second, half, sign, zone_hour, zone_minute = found.groups("0")
+    hours, seconds = int(hour), float(second.replace(",", "."))
+    if half != "0":
+        hours = hours % 12 + 12 * (half.lower() == "p")
+    total = hours * 3600 + int(minute) * 60 + seconds - (seconds >= 60)
+    if total > 86400 or int(minute) > 59 or seconds >= 61:
+        raise CellError(clock, "is not a time of day")
+    zone = (int(zone_hour) * 3600 + int(zone_minute) * 60) * (-1 if sign == "-" else 1)
+    return round((total - zone) * 1e6) * 1000
+
+
+def _distinct(cells: pa.ChunkedArray) -> tuple[list[str], np.ndarray]:
+    coded = cells.combine_chunks().dictionary_encode()
+    return coded.dictionary.to_pylist(), coded.indices.to_numpy()
+
+
+def _iso(cells: pa.ChunkedArray) -> np.ndarray | None:
+    for zone in (None, "UTC"):
+        with contextlib.suppress(pa.ArrowInvalid):
+            # A failed cast is slow, so one cell is tried first.
+            cells[:1].cast(pa.timestamp("ns", zone))
+            return cells.cast(pa.timestamp("ns", zone)).to_numpy()
+    return None
+
+
+def times_of_day(cells: pa.ChunkedArray) -> np.ndarray:
+    """Read ``06:30``, ``0630``, ``6:30:15.5 PM`` and the like as time since midnight."""
+    stamps = _iso(pc.binary_join_element_wise("1970-01-01T", cells, ""))
+    if stamps is not None:
+        return stamps.view("m8[ns]")
+    clocks, index = _distinct(cells)
+    return np.array([_time_of_day(clock) for clock in clocks], "m8[ns]")[index]
+
+
+class Dates:
+    """Reads the dates of one file, remembering whether it puts the day or the month first.
+
+    Parameters
+    ----------
+    day_first : bool, optional
+        How to read a date like 01/02/2003. By default the file's other dates must settle it.
+    """
+
+    def __init__(self, day_first: bool | None = None) -> None:
+        self.day_first = day_first
+
+    def read(self, cells: pa.ChunkedArray) -> np.ndarray:
+        """Read dates, with or without a time of day. An empty cell gives NaT."""
+        stamps = _iso(cells)
+        if stamps is not None:
+            return stamps
+        cells = text.clean(cells)
+        present = cells.is_valid().to_numpy()
+        stamps = np.full(len(cells), "NaT", "M8[ns]")
+        cells = cells.drop_null()
+        parts = pc.extract_regex(cells, _STAMP)
+        count = text.first_match(cells, r"^(\d{1,7}|\d{9,11}|\d{13}|\d+[.,]\d+)$")
+        if count or parts.null_count:
+            cell = count or cells.filter(parts.is_null())[0].as_py()
+            kind = "a number, which could count from any epoch" if count else "not a date"
+            raise CellError(cell, f"is {kind}; write times like 2003-10-29T06:00")
+        if len(cells):
+            days = self.days(pc.struct_field(parts, "date"))
+            stamps[present] = days + times_of_day(pc.struct_field(parts, "clock"))
+        return stamps
+
+    def days(self, cells: pa.ChunkedArray) -> np.ndarray:
+        """Read dates that have no time of day."""
+        dates, index = _distinct(cells)
+        if self.day_first is None:
+            self._settle(dates)
+        return np.array([self._day(date) for date in dates], "M8[ns]")[index]
+
+    def _settle(self, dates: list[str]) -> None:
+        for date in dates:
+            if found := re.fullmatch(r"(\d\d?)\D+(\d\d?)\D+\d{4}", date):
+                first, second = map(int, found.groups())
+                if max(first, second) > 12 and not re.search("[A-Za-z]", date):
+                    self.day_first = first > 12
+                    return
+
+    def _day(self, date: str) -> datetime.datetime:
+        words = re.findall(r"\d+|[A-Za-z]+", re.sub(r"^(\d{4})(\d\d)(\d\d)$", r"\1 \2 \3", date))
+        years = [word for word in words if word.isdigit() and len(word) == 4]
+        if len(years) != 1:
+            raise CellError(date, "is ambiguous without a four-digit year")
+        year, rest = int(years[0]), [word for word in words if word != years[0]]
+        if not YEARS[0] <= year < YEARS[1]:
+            raise CellError(date, "is an impossible date")
+        if len(rest) == 1:
+            return datetime.datetime(year, 1, 1) + datetime.timedelta(int(rest[0]) - 1)
+        if rest[0].isalpha() or rest[1].isalpha():
+            day_first = rest[1].isalpha()
+        elif words[0] == years[0]:
+            day_first = False
+        elif self.day_first is not None:
+            day_first = self.day_first
+        elif "." in date or int(rest[0]) == int(rest[1]):
+            day_first = True  # Wherever dots are the custom, so is the day first.
+        else:
+            raise CellError(date, "is ambiguous: day or month first? Write dates like 2003-10-29")
+        day, month = rest if day_first else rest[::-1]
+        try:
+            return datetime.datetime(
+                year, _month(month) if month.isalpha() else int(month), int(day)
+            )
+        except ValueError as error:
+            raise CellError(date, "is an impossible date") from error
+
+    def of_rows(self, rows: text.Rows, columns: Mapping[str, int]) -> np.ndarray:
+        """Read each row's time from the columns that `time_columns` found."""
+        if "stamp" in columns:
+            return self.read(rows[columns["stamp"]])
+        fields = {f: rows.numbers(i) for f, i in columns.items() if f not in _TEXT_FIELDS}
+        if "month" in columns:
+            words, index = _distinct(text.clean(rows[columns["month"]]).fill_null(""))
+            fields["month"] = np.array([int(w) if w.isdigit() else _month(w) for w in words])[index]
+        clock = np.zeros(1, "m8[ns]")
+        if "clock" in columns:
+            cells = text.clean(rows[columns["clock"]]).fill_null("no time")
+            if looks_like_date(cells[0].as_py()):
+                return self.read(cells)
+            # A spreadsheet drops the leading zeros of HHMM, but hours alone stop at 24.
+            if text.first_match(cells, r"^(\d{3,4}|2[5-9]|[3-5]\d)$"):
+                cells = pc.utf8_lpad(cells, 4, "0")
+            clock = fields["clock"] = times_of_day(cells)
+        if "date" in columns:
+            days = self.read(rows[columns["date"]])
+            return (days.astype("M8[D]") if fields else days) + _clock(fields) + clock
+        return from_fields(fields) + clock

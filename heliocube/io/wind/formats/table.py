@@ -1,0 +1,91 @@
+"""A table with named columns: a user's CSV, and the body of most archives' text."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from heliocube.errors import InputError
+from heliocube.io import text, times
+from heliocube.io.wind import names
+from heliocube.io.wind.options import Options
+from heliocube.io.wind.records import Origin, Records
+from heliocube.io.wind.units import is_unit
+
+
+def find_time(labels: Sequence[str], options: Options) -> dict[str, int]:
+    """Find the time's columns, after the user's renaming."""
+    renamed = {text.key(theirs): ours for theirs, ours in options.columns.items()}
+    return times.time_columns([renamed.get(text.key(label), label) for label in labels])
+
+
+def choose_columns(
+    labels: Sequence[str], time: Mapping[str, int], options: Options, *, cdaweb: bool = False
+) -> tuple[list[names.Column], list[str]]:
+    """Return the columns to read, and the labels of those that are left."""
+    others = ["" if i in time.values() else label for i, label in enumerate(labels)]
+    columns = names.select(others, options.columns, options.units, cdaweb=cdaweb)
+    taken = {column.index for column in columns}
+    left = [label for i, label in enumerate(others) if label and i not in taken]
+    return columns, [label for label in left if not times.is_time_field(label)]
+
+
+def read_table(
+    table: text.Table,
+    options: Options,
+    origin: Origin,
+    *,
+    time: Mapping[str, int] | None = None,
+    units: Sequence[str] = (),
+    cdaweb: bool = False,
+    dates: times.Dates | None = None,
+) -> Iterator[Records]:
+    """Read a table whose place is known. `units` has one entry for each column, or none."""
+    time = time or find_time(table.names, options)
+    if not time:
+        raise InputError("no column gives the time; name one with the columns option")
+    columns, ignored = choose_columns(table.names, time, options, cdaweb=cdaweb)
+    stated = {c.name: c.unit or (units[c.index] if units else "") for c in columns}
+    dates = dates or times.Dates(options.day_first)
+    for rows in table.blocks([*time.values(), *(column.index for column in columns)]):
+        with rows.located():
+            stamps = dates.of_rows(rows, time)
+            values = {column.name: rows.numbers(column.index) for column in columns}
+        yield Records(stamps, values, stated, origin, ignored)
+
+
+def _units_row(table: text.Table, head: list[str]) -> list[str]:
+    """Return the row of units below the header, if there is one, and step over it."""
+    below = text.first_row(head, table.start)
+    cells = [] if below is None else text.split(head[below], table.delimiter)
+    has_data = any(re.match(r"[-+.]?\d[\d.,e+-]*$", cell) and cell != "1" for cell in cells)
+    if below is None or has_data or len(cells) != len(table.names) or not any(map(is_unit, cells)):
+        return []
+    table.start = below + 1
+    return cells
+
+
+def read(path: Path, head: list[str], options: Options) -> Iterator[Records]:
+    """Read a user's table."""
+
+    def score(cells: list[str]) -> int:
+        known = sum(bool(names.recognise(cell, options.columns)[0]) for cell in cells[:200])
+        return known + len(find_time(cells, options))
+
+    table = text.find_table(path, head, score)
+    if table is None:
+        raise InputError(
+            "it is in no known solar-wind format, and no header names a time and a variable"
+        )
+    units = _units_row(table, head)
+    below = text.first_row(head, table.start)
+    row = [] if below is None else text.split(head[below], table.delimiter)
+    time = find_time(table.names, options)
+    if not time:
+        dated = [i for i, cell in enumerate(row) if times.looks_like_date(cell)]
+        time = {"stamp": dated[0]} if len(dated) == 1 else {}
+    if table.delimiter == " " and len(time) == 1 and len(row) == len(table.names) + 1:
+        # The blank in "2003-10-29 06:00" made two fields under one name.
+        (at,) = time.values()
+        table.names.insert(at + 1, "")
+        time, units = {"date": at, "clock": at + 1}, units and [*units[:at], "", *units[at:]]
+    yield from read_table(table, options, Origin(), time=time, units=units)

@@ -1,0 +1,65 @@
+"""What a file's time stamps show: their cadence, and any that cannot be right."""
+
+import numpy as np
+
+from heliocube.errors import InputError
+from heliocube.io.times import DAY, SECOND
+
+FIRST, LAST = np.datetime64("1959", "ns"), np.datetime64("2100", "ns")
+# The cadences of the archives' products, in seconds. A drifting step is taken as the nearest.
+NOMINAL = SECOND * np.array([1, 16, 60, 64, 240, 300, 720, 3600, 7200, 86400])
+DRIFT = 0.025
+STEADY_STEPS = 12
+STRAYS = 3
+
+
+def written(nanoseconds: int) -> str:
+    """Write a stamp to the second."""
+    return str(np.datetime64(int(nanoseconds), "ns").astype("M8[s]"))
+
+
+def check(time: np.ndarray) -> None:
+    """Refuse sorted int64 stamps of which one is absurd, before any grid is made for it."""
+    if np.isnat(time[:1].view("M8[ns]"))[0]:
+        raise InputError("a row has values but no time")
+    for stamp in (time[0], time[-1]):
+        if not FIRST <= stamp.view("M8[ns]") < LAST:
+            raise InputError(f"the time {written(stamp)} is impossible for solar-wind data")
+    if len(time) <= STRAYS:
+        return
+    for end in (time, time[::-1]):
+        for count in range(1, min(STRAYS, len(time) // 3) + 1):
+            gap, rest = abs(end[count] - end[count - 1]), abs(end[-1] - end[count])
+            if gap > max(366 * DAY, 2 * rest):
+                raise InputError(
+                    f"the time {written(end[count - 1])} is {gap / 365.25 / DAY:.0f} years from "
+                    "the other rows; correct or remove it"
+                )
+
+
+def cadence(time: np.ndarray) -> tuple[int, bool]:
+    """Return the usual step of sorted stamps (0 if none), and whether many steps show it.
+
+    Examples
+    --------
+    >>> cadence(SECOND * np.array([0, 3629, 7257, 18143]))
+    (3600000000000, False)
+    """
+    steps = np.diff(time)
+    steps = steps[steps > 0]
+    if not steps.size:
+        return 0, False
+    # A low quantile: gaps only lengthen steps, and a few stray short ones must not count.
+    step = int(np.quantile(steps, 0.1, method="lower"))
+    nominal = int(NOMINAL[np.abs(np.log(NOMINAL / step)).argmin()])
+    if abs(step / nominal - 1) <= DRIFT:
+        step = nominal
+    elif (common := int(np.gcd.reduce(steps))) * 12 >= step and (steps % step).astype(
+        bool
+    ).mean() > 0.1:
+        step = common  # A regular series with so many gaps that neighbours are rare.
+    elif step > SECOND:
+        step = round(np.median(steps[steps < 1.5 * step]) / SECOND) * SECOND
+        nominal = int(NOMINAL[np.abs(np.log(NOMINAL / step)).argmin()])
+        step = nominal if abs(step / nominal - 1) <= DRIFT else step
+    return step, int((np.abs(steps - step) <= DRIFT * step).sum()) >= STEADY_STEPS
