@@ -1,6 +1,6 @@
 """Hellinger distances between samples, from nearest-neighbour density ratios."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from functools import cache
 from math import exp, lgamma
 
@@ -15,8 +15,6 @@ ESTIMATORS = ("corrected", "ensemble")
 MIN_POINTS = 20  # the ensemble's largest k must fit in half a sample
 _LEVELS = np.linspace(0.3, 3, 30)  # the ensemble's k, in units of the root of the sample size
 
-Mapper = Callable[[Callable[[int], NDArray], Iterable[int]], list[NDArray]]
-
 
 def hellinger_matrix(
     samples: Sequence[NDArray],
@@ -24,7 +22,6 @@ def hellinger_matrix(
     *,
     k: int = 5,
     random_state: int | None = 0,
-    mapper: Mapper = threaded,
 ) -> NDArray[np.float64]:
     """Estimate ``1 - integral(sqrt(f_i * f_j))`` for every pair of samples.
 
@@ -41,8 +38,6 @@ def hellinger_matrix(
         The neighbour that the corrected estimator uses.
     random_state : int, optional
         Seeds the ensemble's split of each sample into halves.
-    mapper : callable
-        Runs a function on the number of each sample, in the manner of `map`.
 
     Examples
     --------
@@ -66,24 +61,24 @@ def hellinger_matrix(
     parts = np.split(pooled.astype(np.float32), np.cumsum([len(s) for s in samples])[:-1])
 
     if estimator == "corrected":
-        overlap = _corrected(parts, k, mapper)
+        overlap = _corrected(parts, k)
     else:
-        overlap = _ensemble(parts, np.random.default_rng(random_state), mapper)
+        overlap = _ensemble(parts, np.random.default_rng(random_state))
     distance = 1 - (overlap + overlap.T) / 2
     np.fill_diagonal(distance, 0)
     return distance
 
 
-def _corrected(samples: list[NDArray], k: int, mapper: Mapper) -> NDArray:
+def _corrected(samples: list[NDArray], k: int) -> NDArray:
     ranks = np.array([k])
-    own = threaded(lambda i: _log_root_density(Queries(i), i, ranks, inside=True), samples)
+    own = threaded(lambda x: _log_root_density(Queries(x), x, ranks, inside=True), samples)
     overlaps = _Overlaps(samples, own)
     correction = exp(2 * lgamma(k) - lgamma(k + 0.5) - lgamma(k - 0.5))
-    rows = mapper(lambda j: overlaps.of(samples[j], ranks)[0], range(len(samples)))
+    rows = threaded(lambda sample: overlaps.of(sample, ranks)[0], samples)
     return correction * np.array(rows)
 
 
-def _ensemble(samples: list[NDArray], rng: np.random.Generator, mapper: Mapper) -> NDArray:
+def _ensemble(samples: list[NDArray], rng: np.random.Generator) -> NDArray:
     halves = [np.array_split(rng.permutation(sample), 2) for sample in samples]
     probes, references = [half[0] for half in halves], [half[1] for half in halves]
     sizes = np.array([len(reference) for reference in references])
@@ -101,7 +96,7 @@ def _ensemble(samples: list[NDArray], rng: np.random.Generator, mapper: Mapper) 
         smaller = np.where(sizes < sizes[j], np.arange(len(sizes)), j)
         return (overlaps.of(references[j], ranks[j]) * weights[smaller].T).sum(axis=0)
 
-    return np.array(mapper(row, range(len(samples))))
+    return np.array(threaded(row, range(len(samples))))
 
 
 @cache

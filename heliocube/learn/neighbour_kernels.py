@@ -140,7 +140,7 @@ def squared_distances(
                     b = _add_square(b, x, _fill(leaves[leaf, f, j + 1]))
                     c = _add_square(c, x, _fill(leaves[leaf, f, j + 2]))
                     d = _add_square(d, x, _fill(leaves[leaf, f, j + 3]))
-                # Insertion sort without branches: each rank keeps the least, and passes on the rest.
+                # Insertion sort without branches: each rank keeps the least, and passes the rest.
                 for i in range(k):
                     kept = _load(best, i)
                     kept, a = _least(kept, a), _most(kept, a)

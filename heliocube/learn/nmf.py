@@ -10,7 +10,6 @@ from threadpoolctl import threadpool_limits
 
 from heliocube.errors import InputError
 from heliocube.learn.simplex_kernels import MAX_RANK, solve_on_simplex
-from heliocube.parallel import spans, threaded
 
 
 @dataclass
@@ -115,8 +114,7 @@ def simplex_coefficients(dictionary: NDArray, X: NDArray) -> NDArray[np.float64]
     scale = np.abs(dictionary - centre).max() or 1.0
     corners = (dictionary - centre) / scale
     h = np.full((len(X), len(dictionary)), 1 / len(dictionary))
-    with threadpool_limits(1, "blas"):
-        threaded(lambda s: _solve(corners, (X[s] - centre) / scale, h[s]), spans(len(X), 16384))
+    _solve(corners, (X - centre) / scale, h)
     return h / h.sum(axis=1, keepdims=True)
 
 

@@ -55,13 +55,17 @@ class SpectralClustering:
     max_clusters: int = 8
     random_state: int | None = 0
 
-    def fit(self, similarity: NDArray, distances: NDArray) -> Self:
-        """Cluster by `similarity`. `distances` score the result, and place isolated samples."""
-        n = len(similarity)
+    def check(self, n: int) -> None:
+        """Refuse a number of samples that cannot be clustered as asked."""
         if n < MIN_SAMPLES:
             raise InputError(f"clustering needs at least {MIN_SAMPLES} regions, and there are {n}")
         if self.n_clusters is not None and not 2 <= self.n_clusters < n:
             raise InputError(f"n_clusters must be from 2 to {n - 1}, not {self.n_clusters}")
+
+    def fit(self, similarity: NDArray, distances: NDArray) -> Self:
+        """Cluster by `similarity`. `distances` score the result, and place isolated samples."""
+        n = len(similarity)
+        self.check(n)
         most = self.n_clusters or max(2, min(self.max_clusters, n // 2))
         if not np.ptp(distances[~np.eye(n, dtype=bool)]):
             raise InputError("all the distances are equal, so there are no clusters to find")

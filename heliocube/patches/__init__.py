@@ -1,0 +1,1 @@
+"""Image patches of active regions, and their analysis after Moon et al. (2016)."""
