@@ -32,10 +32,10 @@ def expand(paths: Paths) -> list[Path]:
     InputError
         If an input is missing or holds no file.
     """
-    files: dict[str, Path] = {}
+    files: dict[Path, Path] = {}
     for path in _as_list(paths):
         for file in _files(path):
-            files.setdefault(os.path.abspath(file), file)
+            files.setdefault(file.absolute(), file)
     if not files:
         raise InputError("no input files were given")
     return list(files.values())
@@ -54,7 +54,9 @@ def _as_list(paths: Paths) -> list[Path]:
 def _files(path: Path) -> list[Path]:
     if path.is_file():
         return [path]
-    matches = [path] if path.is_dir() else sorted(map(Path, glob.glob(str(path), recursive=True)))
+    # Path.glob takes no absolute pattern, and does not leave out hidden files.
+    pattern = glob.iglob(str(path), recursive=True)  # noqa: PTH207
+    matches = [path] if path.is_dir() else sorted(map(Path, pattern))
     if not matches:
         raise InputError(f"{path}: no such file or folder")
     files = [file for match in matches for file in (_walk(match) if match.is_dir() else [match])]

@@ -18,7 +18,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
-from heliocube.errors import InputError
+from heliocube.errors import HeliocubeWarning, InputError
 
 BLOCK_CHARS = 2**23
 HEAD_CHARS = 2**16
@@ -47,6 +47,18 @@ def naming(name: object) -> Iterator[None]:
         raise InputError(f"{name}: the compressed file is cut off or damaged") from error
     except (InputError, OSError) as error:
         raise InputError(f"{name}: {getattr(error, 'strerror', None) or error}") from error
+
+
+def nothing_readable(skipped: Sequence[str]) -> InputError:
+    """Return the error for an input in which every file is bad."""
+    others = f" (and none of the other {len(skipped) - 1:,} files could be read)"
+    return InputError(skipped[0] + others * (len(skipped) > 1))
+
+
+def skipped_warning(skipped: Sequence[str]) -> HeliocubeWarning:
+    """Return the warning for bad files among good ones."""
+    more = f" (and {len(skipped) - 1:,} more, in attrs['skipped'])"
+    return HeliocubeWarning(f"Skipped {skipped[0]}" + more * (len(skipped) > 1))
 
 
 def open_file(path: Path, mode: str = "rt") -> IO[Any]:
@@ -159,6 +171,12 @@ class Rows:
     text: str = ""
     first_line: int = 1
     delimiter: str = ","
+
+    @classmethod
+    def of(cls, rows: Sequence[Sequence[str]], width: int) -> "Rows":
+        """Take rows that are already cut into cells."""
+        columns = zip(*rows, strict=True) if rows else [()] * width
+        return cls(pa.table({str(i): pa.array(c, pa.string()) for i, c in enumerate(columns)}))
 
     def __len__(self) -> int:
         return self.cells.num_rows

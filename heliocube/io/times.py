@@ -1,5 +1,6 @@
 """Times from text, calendar fields and users' arguments, as naive UTC datetime64[ns]."""
 
+import calendar
 import contextlib
 import datetime
 import re
@@ -68,6 +69,35 @@ def to_time(value: Any) -> np.datetime64:
         return pd.to_datetime(value, utc=True).tz_localize(None).as_unit("ns").to_datetime64()
     except (ValueError, TypeError) as error:
         raise InputError(f"{value!r} is not a time; write it like 2003-10-29T06:00") from error
+
+
+def duration(value: Any, name: str = "cadence") -> int:
+    """Return a duration (text, a timedelta or an astropy quantity) in nanoseconds."""
+    try:
+        if hasattr(value, "to_value"):
+            value = pd.Timedelta(seconds=float(value.to_value("s")))
+        elif isinstance(value, str) and not value.replace(".", "").isdigit():
+            text = value if value[:1] in "0123456789.-" else f"1{value}"
+            value = pd.Timedelta(text.lower().replace("d", "D") if text[-1] in "dDHS" else text)
+        nanoseconds = 0 if isinstance(value, str | int | float) else pd.Timedelta(value).value
+    except (ValueError, TypeError):
+        nanoseconds = 0
+    if nanoseconds <= 0:
+        raise InputError(f"{name} must be a positive duration such as '64s' or '1h', not {value!r}")
+    return nanoseconds
+
+
+def spoken(nanoseconds: int) -> str:
+    """Write a duration in its largest whole unit.
+
+    Examples
+    --------
+    >>> spoken(64 * 10**9), spoken(7200 * 10**9)
+    ('64 s', '2 h')
+    """
+    seconds = nanoseconds / 1e9
+    sizes = (("d", 86400), ("h", 3600), ("min", 60))
+    return next((f"{seconds / n:g} {u}" for u, n in sizes if seconds % n == 0), f"{seconds:g} s")
 
 
 def looks_like_date(cell: str) -> bool:
@@ -238,16 +268,20 @@ class Dates:
             kind = "a number, which could count from any epoch" if count else "not a date"
             raise CellError(cell, f"is {kind}; write times like 2003-10-29T06:00")
         if len(cells):
-            days = self.days(pc.struct_field(parts, "date"))
+            days = self._days(pc.struct_field(parts, "date"))
             stamps[present] = days + times_of_day(pc.struct_field(parts, "clock"))
         return stamps
 
-    def days(self, cells: pa.ChunkedArray) -> np.ndarray:
-        """Read dates that have no time of day."""
+    def read_together(self, columns: Sequence[pa.ChunkedArray]) -> list[np.ndarray]:
+        """Read columns of one length, any of which may settle the order of day and month."""
+        cells = pa.chunked_array([chunk for column in columns for chunk in column.chunks])
+        return np.split(self.read(cells), len(columns))
+
+    def _days(self, cells: pa.ChunkedArray) -> np.ndarray:
         dates, index = _distinct(cells)
         if self.day_first is None:
             self._settle(dates)
-        return np.array([self._day(date) for date in dates], "M8[ns]")[index]
+        return np.array([self.day(date) for date in dates], "M8[ns]")[index]
 
     def _settle(self, dates: list[str]) -> None:
         for date in dates:
@@ -257,15 +291,20 @@ class Dates:
                     self.day_first = first > 12
                     return
 
-    def _day(self, date: str) -> datetime.datetime:
+    def day(self, date: str) -> datetime.datetime:
+        """Read one date."""
         words = re.findall(r"\d+|[A-Za-z]+", re.sub(r"^(\d{4})(\d\d)(\d\d)$", r"\1 \2 \3", date))
         years = [word for word in words if word.isdigit() and len(word) == 4]
+        if len(words) not in (2, 3):
+            raise CellError(date, "is not a date")
         if len(years) != 1:
             raise CellError(date, "is ambiguous without a four-digit year")
         year, rest = int(years[0]), [word for word in words if word != years[0]]
         if not YEARS[0] <= year < YEARS[1]:
             raise CellError(date, "is an impossible date")
         if len(rest) == 1:
+            if not rest[0].isdigit() or not 0 < int(rest[0]) <= 365 + calendar.isleap(year):
+                raise CellError(date, "is an impossible date")
             return datetime.datetime(year, 1, 1) + datetime.timedelta(int(rest[0]) - 1)
         if rest[0].isalpha() or rest[1].isalpha():
             day_first = rest[1].isalpha()
@@ -273,6 +312,8 @@ class Dates:
             day_first = False
         elif self.day_first is not None:
             day_first = self.day_first
+        elif max(map(int, rest)) > 12:
+            day_first = int(rest[0]) > 12
         elif "." in date or int(rest[0]) == int(rest[1]):
             day_first = True  # Wherever dots are the custom, so is the day first.
         else:

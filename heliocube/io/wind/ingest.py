@@ -13,12 +13,13 @@ import zarr
 from zarr.abc.store import Store
 
 from heliocube.errors import InputError
-from heliocube.io.text import naming
+from heliocube.io.text import naming, nothing_readable
+from heliocube.io.times import spoken
 from heliocube.io.wind import merge, stamps
 from heliocube.io.wind.log import Log, codec
-from heliocube.io.wind.options import Options, spoken
+from heliocube.io.wind.options import Options
 from heliocube.io.wind.plan import Plan, bins, make_plan
-from heliocube.io.wind.read import Source, nothing_readable, read_pieces, sources
+from heliocube.io.wind.read import Source, read_pieces, sources
 from heliocube.parallel import spans
 from heliocube.store import TIME_ENCODING, Location, provenance, root_attrs, transaction
 

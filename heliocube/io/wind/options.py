@@ -4,43 +4,10 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-import pandas as pd
-
 from heliocube.errors import InputError, choose
-from heliocube.io.times import to_time
+from heliocube.io.times import duration, to_time
 
 SWICS_VERSIONS = ("1.1", "3.0", "2.0")
-
-
-def duration(value: Any) -> int:
-    """Return a cadence (text, a timedelta or an astropy quantity) in nanoseconds."""
-    try:
-        if hasattr(value, "to_value"):
-            value = pd.Timedelta(seconds=float(value.to_value("s")))
-        elif isinstance(value, str) and not value.replace(".", "").isdigit():
-            text = value if value[:1] in "0123456789.-" else f"1{value}"
-            value = pd.Timedelta(text.lower().replace("d", "D") if text[-1] in "dDHS" else text)
-        nanoseconds = 0 if isinstance(value, str | int | float) else pd.Timedelta(value).value
-    except (ValueError, TypeError):
-        nanoseconds = 0
-    if nanoseconds <= 0:
-        raise InputError(
-            f"cadence must be a positive duration such as '64s' or '1h', not {value!r}"
-        )
-    return nanoseconds
-
-
-def spoken(nanoseconds: int) -> str:
-    """Write a duration in its largest whole unit.
-
-    Examples
-    --------
-    >>> spoken(64 * 10**9), spoken(7200 * 10**9)
-    ('64 s', '2 h')
-    """
-    seconds = nanoseconds / 1e9
-    sizes = (("d", 86400), ("h", 3600), ("min", 60))
-    return next((f"{seconds / n:g} {u}" for u, n in sizes if seconds % n == 0), f"{seconds:g} s")
 
 
 @dataclass(frozen=True)

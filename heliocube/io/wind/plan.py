@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 
 from heliocube.errors import HeliocubeWarning, InputError
-from heliocube.io.times import HOUR
+from heliocube.io.times import HOUR, spoken
 from heliocube.io.wind import stamps
 from heliocube.io.wind.clean import COMPOSITION, SWICS_ANOMALY
 from heliocube.io.wind.names import MEASURED
-from heliocube.io.wind.options import SWICS_VERSIONS, Options, spoken
+from heliocube.io.wind.options import SWICS_VERSIONS, Options
 from heliocube.io.wind.records import Origin, Piece
 
 COARSEST = 2 * HOUR
@@ -197,9 +197,7 @@ def _notes(series: list[Series], step: int) -> list[str]:
         if s.origin.preliminary:
             notes.append(f"Real-time or browse values, which nobody has validated: {s.files}.")
         if s.cadence > step:
-            notes.append(
-                f"Coarser than the grid, so each {spoken(s.cadence)} value fills one bin: {s.files}."
-            )
+            notes.append(f"Coarser than the grid, so each value fills only one bin: {s.files}.")
     sources = {s.origin.source for s in series}
     if "OMNI" in sources and len(sources) > 1:
         notes.append(

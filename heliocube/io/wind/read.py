@@ -1,16 +1,16 @@
 """Read wind files into memory."""
 
 import warnings
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 import xarray as xr
 
-from heliocube.errors import HeliocubeWarning, InputError
+from heliocube.errors import InputError
 from heliocube.io.paths import expand
-from heliocube.io.text import naming
+from heliocube.io.text import naming, nothing_readable, skipped_warning
 from heliocube.io.wind import clean, formats, merge
 from heliocube.io.wind.options import Options
 from heliocube.io.wind.plan import make_plan
@@ -37,12 +37,6 @@ def read_pieces(name: str, source: Source, options: Options) -> Iterator[tuple[P
     with naming(name):
         modified = source.stat().st_mtime_ns if isinstance(source, Path) else 0
         yield from clean.pieces(formats.records(source, options), name, modified, options)
-
-
-def nothing_readable(skipped: Sequence[str]) -> InputError:
-    """Return the error for an input in which every file is bad."""
-    others = f" (and none of the other {len(skipped) - 1:,} files could be read)"
-    return InputError(skipped[0] + others * (len(skipped) > 1))
 
 
 def read_wind(
@@ -122,6 +116,5 @@ def read_wind(
     cube, dropped = merge.fill(plan, lambda piece: samples[id(piece)], slice(0, plan.length))
     plan.warn()
     if skipped:
-        more = f" (and {len(skipped) - 1:,} more, in attrs['skipped'])" * (len(skipped) > 1)
-        warnings.warn(f"Skipped {skipped[0]}{more}", HeliocubeWarning, stacklevel=2)
+        warnings.warn(skipped_warning(skipped), stacklevel=2)
     return merge.as_dataset(plan, cube).assign_attrs(merge.cube_attrs(plan, skipped, dropped))

@@ -8,8 +8,8 @@ import numpy as np
 import xarray as xr
 
 from heliocube.errors import InputError
+from heliocube.io.times import duration
 from heliocube.io.wind import binning
-from heliocube.io.wind.options import duration
 from heliocube.io.wind.plan import check_size
 from heliocube.parallel import threaded
 from heliocube.variables import lookup

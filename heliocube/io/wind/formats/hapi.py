@@ -39,7 +39,7 @@ def _columns(parameters: list[dict[str, Any]]) -> Iterator[tuple[str, str, Any]]
 
 
 def _origin(path: Path, header: dict[str, Any], labels: tuple[str, ...]) -> Origin:
-    """The header need not name its dataset, so the file's name and the labels are asked too."""
+    """Tell the dataset from the file's name or the labels, if the header does not give it."""
     named = re.search(
         r"(?i)(AC_[HK]\d_(MFI|SWE|SWI|SW2)|OMNI)", f"{header.get('resourceURL')} {path.name}"
     )
