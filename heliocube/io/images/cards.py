@@ -73,11 +73,12 @@ class Cards:
 
 
 class Hdu(NamedTuple):
-    """An image's header, its place among the file's units, and where its data lie."""
+    """An image's header, its place among the file's units, and where header and data start."""
 
     cards: Cards
     number: int
     shape: tuple[int, int]
+    start: int
     offset: int
     size: int
 
@@ -129,14 +130,40 @@ def _axes(cards: Cards, key: str) -> tuple[int, ...]:
 
 def _length(path: str, file: Any) -> int:
     """Return the length of the content. A whole gzip file ends with it."""
-    if not isinstance(file, gzip.GzipFile):
-        return os.fstat(file.fileno()).st_size
+    size = os.fstat(file.fileno()).st_size
+    if not isinstance(file, gzip.GzipFile) or size < 4:
+        return size
     with open(path, "rb") as packed:  # noqa: PTH123
         packed.seek(-4, os.SEEK_END)
         length = int.from_bytes(packed.read(), "little")
     if length % BLOCK:
-        raise InputError("is cut off: its gzip stream does not end with a FITS block")
+        raise InputError("is cut off, or is not a gzipped FITS file")
     return length
+
+
+def image_in(file: Any, length: int) -> Hdu:
+    """Return the first image in an open file of `length` bytes, reading only headers."""
+    magic = file.read(len(_MAGIC))
+    if magic.startswith(_GZIP):
+        raise InputError("is gzipped, but its name does not end in .gz")
+    if magic != _MAGIC:
+        raise InputError("is not a FITS file" if magic else "is empty")
+    start = 0
+    for number in range(MAX_HDUS):
+        file.seek(min(start, length))
+        if (cards := _header(file)) is None:
+            break
+        axes, offset = _axes(cards, "NAXIS"), file.tell()
+        size = abs(cards.integer("BITPIX")) // 8 * math.prod(axes) if axes else 0
+        size = max(0, size + cards.integer("PCOUNT"))
+        compressed = cards.text("ZIMAGE") == "T"
+        if compressed or (axes and cards.text("XTENSION") in ("", "IMAGE")):
+            shape = check_shape(_axes(cards, "ZNAXIS") if compressed else axes)
+            if (short := offset + size - length) > 0:
+                raise InputError(f"is cut off: {short:,} bytes of its image are missing")
+            return Hdu(cards, number, shape, start, offset, size)
+        start = offset + size + -size % BLOCK
+    raise InputError("holds no image")
 
 
 def find_image(path: str) -> Hdu:
@@ -149,25 +176,6 @@ def find_image(path: str) -> Hdu:
     """
     try:
         with open_bytes(path) as file:
-            start = file.read(len(_MAGIC))
-            if start != _MAGIC:
-                if start.startswith(_GZIP):
-                    raise InputError("is gzipped, but its name does not end in .gz")
-                raise InputError("is not a FITS file" if start else "is empty")
-            file.seek(0)
-            for number in range(MAX_HDUS):
-                if (cards := _header(file)) is None:
-                    break
-                axes = _axes(cards, "NAXIS")
-                size = abs(cards.integer("BITPIX")) // 8 * math.prod(axes) if axes else 0
-                size += cards.integer("PCOUNT")
-                compressed = cards.text("ZIMAGE") == "T"
-                if compressed or (axes and cards.text("XTENSION") in ("", "IMAGE")):
-                    shape = check_shape(_axes(cards, "ZNAXIS") if compressed else axes)
-                    if (short := file.tell() + size - _length(path, file)) > 0:
-                        raise InputError(f"is cut off: {short:,} bytes of its image are missing")
-                    return Hdu(cards, number, shape, file.tell(), size)
-                file.seek(file.tell() + math.ceil(max(size, 0) / BLOCK) * BLOCK)
-    except (*READ_ERRORS, OverflowError) as error:
+            return image_in(file, _length(path, file))
+    except READ_ERRORS as error:
         raise InputError(f"cannot be read ({getattr(error, 'strerror', 0) or error})") from error
-    raise InputError("holds no image")

@@ -9,6 +9,7 @@ import xarray as xr
 
 from heliocube.errors import InputError, choose
 from heliocube.geometry import Frame, frames
+from heliocube.io.images.keywords import OBSERVABLES
 from heliocube.io.images.times import as_tai
 
 if TYPE_CHECKING:
@@ -95,8 +96,10 @@ def _maps(images: xr.DataArray) -> list["GenericMap"]:
     from sunpy.map import Map
 
     name, units = str(images.name or "image"), images.attrs.get("units", "")
+    if images.dtype.kind != "f" and name in OBSERVABLES:
+        name, units = "mask", ""  # A comparison keeps the name of what was compared.
     pixels = images.transpose("time", "y", "x").to_numpy()
-    pixels = pixels.astype(np.uint8 if pixels.dtype == bool else pixels.dtype)
+    pixels = pixels.astype(np.int8 if pixels.dtype == bool else pixels.dtype)
     return [
         Map(image, header(frame, name, units))
         for image, frame in zip(pixels, frames(images), strict=True)

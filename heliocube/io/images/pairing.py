@@ -12,10 +12,10 @@ import pandas as pd
 import xarray as xr
 from dask.task_spec import Task
 
-from heliocube.errors import InputError
 from heliocube.geometry import Frame, cube_coords
 from heliocube.io.images.keywords import CALIBRATIONS, OBSERVABLES
 from heliocube.io.images.scan import Image, Log
+from heliocube.io.times import duration
 from heliocube.variables import attrs
 
 TOLERANCE = "96min"
@@ -46,21 +46,14 @@ def distinct(images: Sequence[Image], observable: str, log: Log) -> list[Image]:
 
 
 def _partners(fields: np.ndarray, continua: np.ndarray, tolerance: Any) -> dict[int, int]:
-    """Map magnetograms to continuum images: each image asks for the nearest, and the closest wins."""
-    try:
-        limit = pd.Timedelta(
-            f"{tolerance.to_value('s')}s" if hasattr(tolerance, "to_value") else tolerance
-        )
-    except ValueError as error:
-        raise InputError(
-            f"tolerance must be a duration such as '96min', not {tolerance!r}"
-        ) from error
+    """Map magnetograms to continuum images. Each image asks for the nearest; the closest wins."""
+    limit = duration(tolerance, "tolerance")
     if not fields.size:
         return {}
     nearest = pd.Index(fields).get_indexer(pd.Index(continua), method="nearest")
     gaps = np.abs(fields[nearest] - continua)
     closest_last = np.argsort(gaps, kind="stable")[::-1]
-    return {int(nearest[n]): int(n) for n in closest_last if gaps[n] <= limit.value}
+    return {int(nearest[n]): int(n) for n in closest_last if gaps[n] <= limit}
 
 
 def _aligned(read: Callable[[], np.ndarray], own: Frame, target: Frame) -> np.ndarray:

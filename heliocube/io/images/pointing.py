@@ -106,12 +106,16 @@ def observer(cards: Cards) -> dict[str, Any]:
         in_pixels = cards.number("RADIUS", "R_SUN") * abs(cards.number("CDELT1"))
         seen = cards.number("RSUN_OBS", "OBS_R0", default=in_pixels)
         distance = radius / math.sin(seen * ARCSEC) if 0 < seen < 1e5 else math.nan
-    if not 6e8 < radius < 8e8 or distance < 2 * radius or distance > 10 * AU:
-        raise InputError(f"has an absurd solar radius or distance ({radius:g} m, {distance:g} m)")
+    latitude = cards.number("OBS_B0", "CRLT_OBS", "HGLT_OBS", "SOLAR_B0")
+    if not 6e8 < radius < 8e8 or distance < 2 * radius or distance > 10 * AU or abs(latitude) > 90:
+        raise InputError(
+            f"has an absurd observer: at {distance:g} m and latitude {latitude:g}, "
+            f"for a solar radius of {radius:g} m"
+        )
     return {
         "solar_radius": radius,
         "observer_distance": distance,
-        "observer_latitude": cards.number("OBS_B0", "CRLT_OBS", "HGLT_OBS", "SOLAR_B0"),
+        "observer_latitude": latitude,
         "observer_carrington_longitude": cards.number("OBS_L0", "CRLN_OBS"),
         "observer_longitude": cards.number("HGLN_OBS"),
     }
