@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from heliocube.io.wind import read_wind
     from heliocube.models.base import load_model
     from heliocube.sources import link
+    from heliocube.wind.compare import matching_matrix, skill
     from heliocube.workflows.progress import progress
 
 _HOMES = {
@@ -29,6 +30,7 @@ _HOMES = {
     "ingest": "io.cubes",
     "link": "sources",
     "load_model": "models.base",
+    "matching_matrix": "wind.compare",
     "open": "io.cubes",
     "progress": "workflows.progress",
     "read_cutouts": "io.images",
@@ -37,6 +39,7 @@ _HOMES = {
     "read_images": "io.images",
     "read_srs": "io.srs",
     "read_wind": "io.wind",
+    "skill": "wind.compare",
 }
 
 __all__ = [
@@ -48,6 +51,7 @@ __all__ = [
     "ingest",
     "link",
     "load_model",
+    "matching_matrix",
     "open",
     "plot",
     "progress",
@@ -58,6 +62,7 @@ __all__ = [
     "read_srs",
     "read_wind",
     "simulate",
+    "skill",
 ]
 
 

@@ -96,6 +96,7 @@ class Rows:
 
     columns: Any
     prepare: _Preparation = _Preparation()
+    blocks: list[np.ndarray] | None = None
 
     @classmethod
     def of(cls, data: "Rows | ArrayLike") -> "Rows":
@@ -104,6 +105,15 @@ class Rows:
             return data
         array: Any = data
         return cls(array.T if dask.is_dask_collection(array) else np.asarray(array).T)
+
+    @classmethod
+    def stack(cls, columns: Sequence[Any]) -> "Rows":
+        """Wrap 1-D columns, of which any may be on Dask."""
+        if not any(map(dask.is_dask_collection, columns)):
+            return cls(columns)
+        import dask.array as da
+
+        return cls(da.stack(columns))
 
     @property
     def lazy(self) -> bool:

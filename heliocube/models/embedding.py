@@ -47,7 +47,7 @@ class Embedding(Model, name="embedding"):
         return losses.set_axis(pd.RangeIndex(1, len(losses) + 1, name="epoch"))
 
     def transform(self, data: Data) -> xr.DataArray:
-        """Return the (sample, component) scores: NaN for a row with a gap, and lazy if `data` is."""
+        """Return (sample, component) scores: NaN for a row with a gap, and lazy if `data` is."""
         scores = self.inputs.rows(data).apply(np.transpose, self.n_components, np.float32)
         component = np.arange(self.n_components)
         return self.inputs.labelled(data, scores, "component", component=component).rename("scores")

@@ -30,11 +30,8 @@ class SomPlots:
     def _plane(self, name: Any) -> tuple[str, np.ndarray]:
         inputs = self.som.inputs
         index = inputs.names.index(choose("each feature", str(name), inputs.names))
-        title, values = literal(name), self.som.weights.to_numpy()[:, index]
-        units = inputs.units.get(str(name), "1")
-        if units.startswith("log10("):
-            units, values = units[6:-1], 10**values
-        return title if units == "1" else f"{title} ({literal(units)})", values
+        units, values = inputs.physical(str(name), self.som.weights.to_numpy()[:, index])
+        return literal(f"{name} ({units})" if units else name), values
 
     def _latent(self, block: np.ndarray) -> xr.DataArray:
         inputs = self.som.inputs
@@ -42,7 +39,7 @@ class SomPlots:
         return xr.DataArray(block, {"component": names}, ("sample", "component"))
 
     def hits(self, data: Data | None = None, ax: Axes | None = None) -> Axes:
-        """Draw the hits of `data`, or of the training rows, with neighbour distances (Figure 3C)."""
+        """Draw the hits of `data`, or of training, with neighbour distances (Figure 3C)."""
         som = self.som
         hits = som.hits(data).to_numpy()
         return maps.hit_map(som.lattice, hits, som.estimator.weights_, som.classes, ax)

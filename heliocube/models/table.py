@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, is_dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -24,6 +24,7 @@ Data = xr.Dataset | xr.DataArray
 Dims = str | Sequence[str] | None
 Reducer = PCA | KernelPCA | Autoencoder
 REDUCERS: dict[str, Any] = {"pca": PCA, "kpca": KernelPCA, "autoencoder": Autoencoder}
+_STEPS = {"scaler": Scaler, **REDUCERS}
 MAX_FEATURES = 4096
 # Unless features are named, one is left out if it would leave less than this share of the rows.
 LEAST_SHARE = 0.1
@@ -86,12 +87,7 @@ def _columns(data: Data, dims: list[str], wanted: Sequence[str] | None) -> tuple
     names = list(found if wanted is None else wanted)
     if missing := [name for name in names if name not in found]:
         raise InputError(f"the data lack the feature {', '.join(missing)}")
-    columns: Any = [found[name] for name in names]
-    if any(hasattr(column, "dask") for column in columns):
-        import dask.array as da
-
-        columns = da.stack(columns)
-    return names, Rows(columns)
+    return names, Rows.stack([found[name] for name in names])
 
 
 @dataclass
@@ -102,6 +98,8 @@ class Table:
     dims: list[str]
     scaler: Scaler
     reducer: Reducer | None = None
+    #: Brings the reduced features onto [0, 1], as Amaya et al. (2020) do.
+    rescaler: Scaler | None = None
     units: dict[str, str] = field(default_factory=dict)
     left_out: list[str] = field(default_factory=list)
     #: The feature dimension, if the model was fitted on a DataArray.
@@ -164,13 +162,24 @@ class Table:
 
     def rows(self, data: Data) -> Rows:
         """Return new data scaled and reduced."""
-        rows = self.scaled(data)
-        return rows.then(self.reducer.transform) if self.reducer else rows
+        return self.scaled(data).then(self._encode)
+
+    def _encode(self, block: np.ndarray) -> np.ndarray:
+        block = self.reducer.transform(block) if self.reducer else block
+        return (block - self.rescaler.offset_) / self.rescaler.span_ if self.rescaler else block
 
     def decode(self, block: np.ndarray) -> np.ndarray:
         """Return points of the estimator's space in the data's own units."""
+        block = self.rescaler.inverse_transform(block) if self.rescaler else block
         scaled = self.reducer.inverse_transform(block) if self.reducer else block
         return self.scaler.inverse_transform(scaled)
+
+    def physical(self, name: str, values: Any) -> tuple[str, Any]:
+        """Return a feature's units and `values`, with any logarithm undone."""
+        units = self.units.get(name, "")
+        if units.startswith("log10("):
+            units, values = units[6:-1], 10**values
+        return "" if units == "1" else units, values
 
     def labelled(self, data: Data, columns: Any, along: str, **coords: Any) -> xr.DataArray:
         """Return (column, sample) values on the samples of `data`, with columns last."""
@@ -205,16 +214,20 @@ class Table:
 
     def to_tree(self) -> xr.DataTree:
         """Return the saved form."""
-        plain = {k: v for k, v in vars(self).items() if k not in ("scaler", "reducer")}
-        nodes = {"/": xr.Dataset(attrs=store.plain(plain)), "scaler": estimator_state(self.scaler)}
-        for name, kind in REDUCERS.items():
-            if isinstance(self.reducer, kind):
-                nodes[name] = estimator_state(self.reducer)
+        nodes = {"/": xr.Dataset()}
+        for name, value in vars(self).items():
+            if is_dataclass(value):
+                kind = next(kind for kind, cls in _STEPS.items() if isinstance(value, cls))
+                nodes[name] = estimator_state(value).assign_attrs(kind=kind)
+            else:
+                nodes["/"].attrs[name] = store.plain(value)
         return xr.DataTree.from_dict(nodes)
 
     @classmethod
     def from_tree(cls, tree: Any) -> Self:
         """Rebuild from the saved form."""
-        saved = (restore_estimator(kind, tree[n]) for n, kind in REDUCERS.items() if n in tree)
-        scaler = restore_estimator(Scaler, tree["scaler"])
-        return cls(**tree.attrs, scaler=scaler, reducer=next(saved, None))
+        steps = {
+            name: restore_estimator(_STEPS[node.attrs["kind"]], node)
+            for name, node in tree.children.items()
+        }
+        return cls(**tree.attrs, **steps)

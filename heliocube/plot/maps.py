@@ -85,7 +85,7 @@ def rgb_map(
     classes: np.ndarray | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Colour each node by up to three components, the columns of `channels`, as red, green, blue."""
+    """Colour each node by up to three columns of `channels`, as red, green and blue."""
     ax = axes(ax, (5, 4.4))
     colors = np.zeros((lattice.size, 3))
     values = channels.to_numpy() - channels.to_numpy().min(axis=0)

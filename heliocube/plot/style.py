@@ -12,7 +12,7 @@ from heliocube import variables
 
 # Okabe and Ito's colour-blind-safe set, then Tol's muted one.
 PALETTE = (
-    *("#0072B2", "#56B4E9", "#009E73", "#F0E442", "#E69F00", "#D55E00", "#CC79A7", "#332288"),
+    *("#0072B2", "#56B4E9", "#009E73", "#D55E00", "#CC79A7", "#E69F00", "#332288", "#F0E442"),
     *("#882255", "#999933", "#44AA99", "#AA4499", "#117733", "#DDCC77", "#CC6677", "#000000"),
 )
 NO_DATA = "#C8C8C8"

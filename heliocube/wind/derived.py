@@ -26,14 +26,34 @@ def _expected_temperature(speed: np.ndarray) -> np.ndarray:
     return np.asarray(np.exp(3.113 * np.log(speed / 258)))
 
 
+def _entropy(kelvin: np.ndarray, density: np.ndarray) -> np.ndarray:
+    return np.asarray(kelvin * EV_PER_KELVIN * np.exp(-2 / 3 * np.log(density)))
+
+
+def _temperature_ratio(speed: np.ndarray, kelvin: np.ndarray) -> np.ndarray:
+    return np.asarray(_expected_temperature(speed) / (kelvin * EV_PER_KELVIN))
+
+
+def _xu_plane(
+    v: np.ndarray, n: np.ndarray, t: np.ndarray, b: np.ndarray, plane: tuple[float, ...]
+) -> np.ndarray:
+    """Return ``Sp^p Va^q Tratio^r / 10^s``, which is 1 on a plane of Xu and Borovsky (2015)."""
+    logs = map(np.log, (_entropy(t, n), alfven_speed(b, n), _temperature_ratio(v, t), 0.1))
+    return np.asarray(np.exp(sum(power * log for power, log in zip(plane, logs, strict=True))))
+
+
 FORMULAS: dict[str, tuple[tuple[str, ...], Callable[..., np.ndarray]]] = {
-    "Sp": ((T, N), lambda t, n: t * EV_PER_KELVIN * np.exp(-2 / 3 * np.log(n))),
+    "Sp": ((T, N), _entropy),
     "Va": ((B, N), alfven_speed),
     "Texp": ((V,), _expected_temperature),
-    "Tratio": ((V, T), lambda v, t: _expected_temperature(v) / (t * EV_PER_KELVIN)),
+    "Tratio": ((V, T), _temperature_ratio),
     "Ma": ((V, B, N), lambda v, b, n: v / alfven_speed(b, n)),
     "beta": ((N, T, B), lambda n, t, b: 2 * MU0 * 1e6 * n * BOLTZMANN * t / (1e-9 * b) ** 2),
     "Pdyn": ((N, V), lambda n, v: 1e9 * PROTON_MASS * 1e6 * n * (1e3 * v) ** 2),
+    "oxygen_excess": (("O7to6", V), lambda o, v: o / (6.008 * np.exp(-0.00578 * v))),
+    "hole_index": ((V, N, T, B), partial(_xu_plane, plane=(1, 0.676, 0.525, 1.74))),
+    "ejecta_index": ((V, N, T, B), partial(_xu_plane, plane=(-0.277, 1, -0.055, 1.83))),
+    "reversal_index": ((V, N, T, B), partial(_xu_plane, plane=(-1, -0.658, -0.125, -1.04))),
 }
 
 
@@ -64,8 +84,9 @@ def derive(ds: xr.Dataset, names: Sequence[str] | None = None) -> xr.Dataset:
     ds : xarray.Dataset
         A wind cube. If it is lazy, so is the result.
     names : sequence of str, optional
-        Any of `Sp`, `Va`, `Texp`, `Tratio`, `Ma`, `beta` and `Pdyn`. By default, all that the
-        Dataset has the inputs for.
+        Any of `Sp`, `Va`, `Texp`, `Tratio`, `Ma`, `beta`, `Pdyn`, and the ratios that are 1 on a
+        scheme's boundary: `oxygen_excess`, `hole_index`, `ejecta_index` and `reversal_index`.
+        By default, all that the Dataset has the inputs for.
 
     Returns
     -------

@@ -1,16 +1,19 @@
 """The features that a classifier sees."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+from itertools import combinations
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
 from heliocube import variables
+from heliocube.learn.coverage import Coverage
+from heliocube.learn.rows import Rows
 from heliocube.wind import derived, helicity
-from heliocube.wind.series import Clock, Columns, along_time, in_our_units, require
+from heliocube.wind.series import Clock, Columns, along_time, duration, lacking, require
 from heliocube.wind.windows import STATS, Window, stat_attrs
 
 AMAYA2020 = (
@@ -18,6 +21,9 @@ AMAYA2020 = (
     *("sigmac", "Sp", "Va", "Tratio"),
     *("proton_speed_range", "Bn_range", "FetoO_range", "O7to6_range"),
 )
+# Two groups, each along one physical axis, so that two components span the same plane in any year.
+AUTO = ("proton_speed", "O7to6", "Sp", "hole_index", "oxygen_excess", "beta", "Tratio")
+AUTO_SMOOTHING = "12h"
 HELICITY_WINDOW = "3h"
 _HELICITIES = ("sigmac", "abs_sigmac", "sigmar")
 # A spread can be exactly zero. Where the registry gives no resolution, it is floored here.
@@ -54,10 +60,6 @@ class Feature:
             return cls(name, base, cls.plan(base, ds).inputs, stat)
         return cls(name, name, (name,))
 
-    def missing(self, ds: xr.Dataset) -> list[str]:
-        """Return the inputs that `ds` lacks, or holds in other units."""
-        return [name for name in self.inputs if name not in ds or not in_our_units(ds, name)]
-
     def _parts(self) -> tuple[variables.Variable | None, str]:
         base, _, stat = self.name.rpartition("_")
         known = variables.lookup(base) if stat in STATS else None
@@ -85,33 +87,161 @@ class Feature:
 
 
 def _kernel(
-    times: np.ndarray, table: Columns, plans: Sequence[Feature], window: Window, short: Window
+    times: np.ndarray, table: Columns, plans: Sequence[Feature], windows: Sequence[Window | None]
 ) -> list[np.ndarray]:
     table, results = dict(table), []
-    bounds = window.bounds(times) if any(plan.stat for plan in plans) else None
+    long, short, smoothing = windows
+    bounds = {window: window.bounds(times) for window in (long, smoothing) if window}
     for plan in plans:
-        if plan.frame and plan.base not in table:
+        if short and plan.frame and plan.base not in table:
             table["sigmac"], table["sigmar"] = helicity.helicity(times, table, plan.frame, short)
         values = derived.quantity(plan.base, table)
-        if plan.stat and bounds:
-            values = window.statistics(values, bounds, [plan.stat])[0]
+        if long and plan.stat:
+            values = long.statistics(values, bounds[long], [plan.stat])[0]
         if plan.name == "abs_sigmac":
             values = np.abs(values)
         if (floor := plan.floor) is not None:
             values = np.log10(np.maximum(values, floor))
-        results.append(np.where(np.isfinite(values), values, np.nan))
+        measured = np.isfinite(values)
+        if smoothing:
+            values = smoothing.mean(values, bounds[smoothing])
+        results.append(np.where(measured, values, np.nan))
     return results
 
 
-def compute(ds: xr.Dataset, names: Sequence[str], window: Any = "6h") -> xr.Dataset:
-    """Return the named features, in one pass over the data."""
-    plans = [Feature.plan(name, ds) for name in dict.fromkeys(names)]
-    for plan in plans:
-        require(ds, plan.inputs, f"the feature {plan.name}")
-    clock = Clock(ds)
-    long, short = (Window.of(clock, span, True, None) for span in (window, HELICITY_WINDOW))
-    reach = max(long.before if p.stat else 2 * short.before if p.frame else 0 for p in plans)
-    inputs = list(dict.fromkeys(name for plan in plans for name in plan.inputs))
-    kernel = partial(_kernel, plans=plans, window=long, short=short)
-    outputs = {plan.name: plan.attrs(window) for plan in plans}
-    return along_time(clock, inputs, kernel, outputs, reach=reach)
+@dataclass(frozen=True)
+class FeatureSet:
+    """Named features, with the durations of their statistics and of their smoothing."""
+
+    names: Sequence[str]
+    window: str = "6h"
+    smooth: str | None = None
+
+    @classmethod
+    def of(
+        cls, ds: xr.Dataset, features: str | Sequence[str], window: Any = "6h", smooth: Any = None
+    ) -> "FeatureSet":
+        """Return the set that a user's arguments mean. It reads no data."""
+        if not isinstance(features, str):
+            names = list(dict.fromkeys(features))
+        elif choose("features, unless a list,", features, ("auto", "amaya2020")) == "auto":
+            names = [name for name in AUTO if not _lacking(ds, [name])] or list(AUTO)
+            smooth = AUTO_SMOOTHING if smooth is None else smooth
+        else:
+            names = list(AMAYA2020)
+        if not names:
+            raise InputError("the list of features is empty")
+        return cls(names, _as_text(window), _as_text(smooth) if smooth else None)
+
+    def inputs(self, ds: xr.Dataset) -> list[str]:
+        """Return the variables of `ds` that the features come from."""
+        return list(dict.fromkeys(i for name in self.names for i in Feature.plan(name, ds).inputs))
+
+    def compute(self, ds: xr.Dataset) -> xr.Dataset:
+        """Return the features, lazily if `ds` is lazy."""
+        plans, inputs = [Feature.plan(name, ds) for name in self.names], self.inputs(ds)
+        if missing := [name for name in inputs if name not in ds]:
+            blocked = [plan.name for plan in plans if set(plan.inputs) & set(missing)]
+            able = ["auto"] * any(not _lacking(ds, [name]) for name in AUTO)
+            able += ["amaya2020"] * (not _lacking(ds, AMAYA2020))
+            raise InputError(
+                f"the data lack {', '.join(missing)}, needed for the features {', '.join(blocked)}; "
+                f"presets that would work: {', '.join(able) or 'none'}"
+            )
+        require(ds, inputs, "a feature")
+        clock = Clock(ds)
+        windows = [
+            Window.of(clock, self.window, True, None) if any(p.stat for p in plans) else None,
+            Window.of(clock, HELICITY_WINDOW, True, None) if any(p.frame for p in plans) else None,
+            Window.of(clock, self.smooth, True, 1) if self.smooth else None,
+        ]
+        # Cross-helicity applies its window twice.
+        reach = sum(w.before * uses for w, uses in zip(windows, (1, 2, 1), strict=True) if w)
+        kernel = partial(_kernel, plans=plans, windows=windows)
+        outputs = {plan.name: plan.attrs(self.window) for plan in plans}
+        return along_time(clock, inputs, kernel, outputs, reach=reach)
+
+
+def _as_text(span: Any) -> str:
+    nanoseconds = duration(span)
+    return span if isinstance(span, str) else f"{nanoseconds / 1e9:.15g}s"
+
+
+def _lacking(ds: xr.Dataset, names: Sequence[str]) -> list[str]:
+    return lacking(ds, FeatureSet(names).inputs(ds))
+
+
+def best_covered(ds: xr.Dataset, offered: FeatureSet) -> tuple[FeatureSet, list[str]]:
+    """Drop the `auto` features whose inputs cost too many rows, and say what was left out.
+
+    It keeps the inputs that maximise rows times the square of the number of features. So
+    composition stays unless it costs about half the rows.
+    """
+    inputs = offered.inputs(ds)
+    if lacking(ds, inputs):
+        return offered, []
+    coverage = Coverage(Rows.stack([ds[name].data for name in inputs]))
+
+    def rows(names: Sequence[str]) -> int:
+        return coverage.count([inputs.index(name) for name in FeatureSet(names).inputs(ds)])
+
+    subsets = (kept for size in range(len(inputs)) for kept in combinations(inputs, size + 1))
+    choices = [
+        [n for n in offered.names if set(Feature.plan(n, ds).inputs) <= set(kept)]
+        for kept in subsets
+    ]
+    names = max(reversed(choices), key=lambda names: rows(names) * len(names) ** 2)
+    notes = [
+        f"The feature {name} is left out: the data lack {', '.join(_lacking(ds, [name]))}."
+        if name not in offered.names
+        else f"The feature {name} is left out: it would cost "
+        f"{rows(names) - rows([*names, name]):,} of the {rows(names):,} complete samples."
+        for name in AUTO
+        if name not in names
+    ]
+    chosen = replace(offered, names=names)
+    for name in chosen.inputs(ds):
+        others = [inputs.index(other) for other in chosen.inputs(ds) if other != name]
+        if others and (cost := coverage.count(others) - rows(names)):
+            notes.append(f"Gaps in {name} alone cost {cost:,} samples.")
+    return chosen, notes
+
+
+def features(
+    ds: xr.Dataset,
+    features: str | Sequence[str] = "auto",
+    *,
+    window: Any = "6h",
+    smooth: Any = None,
+) -> xr.Dataset:
+    """Return the features of a classification, ready to scale.
+
+    A quantity that spans decades comes as its base-10 logarithm, with ``log10(...)`` as its
+    units. A range of exactly zero is first raised to the variable's resolution.
+
+    Parameters
+    ----------
+    ds : xarray.Dataset
+        A wind cube. If it is lazy, so is the result.
+    features : {"auto", "amaya2020"} or sequence of str
+        ``"auto"`` is those of seven that the cube has the inputs for; ``"amaya2020"`` is the
+        paper's 15. A list may name variables, derived quantities, `sigmac`, `abs_sigmac`,
+        `sigmar`, and rolling statistics such as `Bn_range`. If the cube already holds one of
+        the last four kinds, as after taking it at a finer cadence, that is used.
+    window : str
+        The centred window of the rolling statistics.
+    smooth : str or False, optional
+        Average each feature over this centred window, leaving its gaps as gaps. By default
+        ``"12h"`` for ``"auto"``, and otherwise not at all.
+
+    Returns
+    -------
+    xarray.Dataset
+
+    Examples
+    --------
+    >>> import heliocube as hc
+    >>> len(hc.simulate.wind(days=5).wind.features("amaya2020"))
+    15
+    """
+    return FeatureSet.of(ds, features, window, smooth).compute(ds)

@@ -12,33 +12,17 @@ import xarray as xr
 from heliocube import variables
 from heliocube.errors import choose
 from heliocube.wind.derived import needs, quantity
-from heliocube.wind.series import Clock, Columns, along_time, in_our_units, require
+from heliocube.wind.series import Clock, Columns, along_time, lacking, require
 
-CH, NCH, SB, SR, TR = (
-    "coronal_hole",
-    "non_coronal_hole",
-    "streamer_belt",
-    "sector_reversal",
-    "transient",
-)
+CH, SR, TR = "coronal_hole", "sector_reversal", "transient"
 
 
-def zhao_limit(speed: np.ndarray) -> np.ndarray:
-    """Return the O7+/O6+ above which Zhao et al. (2009) call wind of this speed transient."""
-    return np.asarray(6.008 * np.exp(-0.00578 * speed))
+def _zhao(oxygen: np.ndarray, excess: np.ndarray) -> dict[str, np.ndarray]:
+    return {TR: excess > 1, CH: oxygen < 0.145}
 
 
-def _zhao(oxygen: np.ndarray, speed: np.ndarray) -> dict[str, np.ndarray]:
-    return {TR: oxygen > zhao_limit(speed), CH: oxygen < 0.145}
-
-
-def _xu(entropy: np.ndarray, alfven: np.ndarray, ratio: np.ndarray) -> dict[str, np.ndarray]:
-    sp, va, q = np.log10(entropy), np.log10(alfven), np.log10(ratio)
-    return {
-        TR: va > 0.277 * sp + 0.055 * q + 1.83,
-        CH: sp > -0.525 * q - 0.676 * va + 1.74,
-        SR: sp < -0.125 * q - 0.658 * va + 1.04,
-    }
+def _xu(ejecta: np.ndarray, hole: np.ndarray, reversal: np.ndarray) -> dict[str, np.ndarray]:
+    return {TR: ejecta > 1, CH: hole > 1, SR: reversal > 1}
 
 
 def _von_steiger(oxygen: np.ndarray, carbon: np.ndarray) -> dict[str, np.ndarray]:
@@ -67,8 +51,8 @@ class Scheme:
 
 
 SCHEMES = {
-    "Z09": Scheme(("O7to6", "proton_speed"), _zhao),
-    "X15": Scheme(("Sp", "Va", "Tratio"), _xu),
+    "Z09": Scheme(("O7to6", "oxygen_excess"), _zhao),
+    "X15": Scheme(("ejecta_index", "hole_index", "reversal_index"), _xu),
     "vS15": Scheme(("O7to6", "C6to5"), _von_steiger),
     "B20": Scheme(("O7to6", "proton_temp", "proton_density"), _bloch),
 }
@@ -76,11 +60,7 @@ SCHEMES = {
 
 def available(ds: xr.Dataset) -> list[str]:
     """Return the schemes that a Dataset has the inputs for."""
-    return [
-        name
-        for name, rule in SCHEMES.items()
-        if all(column in ds and in_our_units(ds, column) for column in needs(rule.inputs))
-    ]
+    return [name for name, rule in SCHEMES.items() if not lacking(ds, needs(rule.inputs))]
 
 
 def scheme(ds: xr.Dataset, name: str) -> xr.DataArray:

@@ -94,14 +94,19 @@ def require(ds: xr.Dataset, names: Sequence[str], purpose: str) -> None:
     if missing := [name for name in names if name not in ds]:
         raise InputError(f"{purpose} needs {', '.join(missing)}, which the data lack")
     for name in names:
-        if not in_our_units(ds, name):
+        if not _in_our_units(ds, name):
             raise InputError(
                 f"{purpose} needs {name} in {variables.REGISTRY[name].units or 'no units'}, "
                 f"not {ds[name].attrs['units']!r}; convert it, or give read_wind its units"
             )
 
 
-def in_our_units(ds: xr.Dataset, name: str) -> bool:
+def lacking(ds: xr.Dataset, names: Sequence[str]) -> list[str]:
+    """Return those of `names` that a Dataset lacks, or holds in units other than ours."""
+    return [name for name in names if name not in ds or not _in_our_units(ds, name)]
+
+
+def _in_our_units(ds: xr.Dataset, name: str) -> bool:
     """Tell whether a variable has the registry's units. One that names none is taken to."""
     known, units = variables.lookup(name), ds[name].attrs.get("units")
     if known is None or units is None or units == known.units:
