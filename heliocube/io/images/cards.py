@@ -10,6 +10,7 @@ import os
 import re
 import zlib
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -27,6 +28,25 @@ _GZIP = b"\x1f\x8b"
 _MAGIC = b"SIMPLE  ="
 
 
+@lru_cache(maxsize=4096)
+def _padded(key: str) -> bytes:
+    return key.upper().ljust(8).encode()
+
+
+@lru_cache(maxsize=4096)  # Most cards are the same from file to file.
+def _parse(card: bytes) -> tuple[str, float | None]:
+    """Return what follows a keyword as text, and as a number if it is a finite one."""
+    value = card[1:].lstrip()
+    quoted = _QUOTED.match(value)
+    value = quoted[1].replace(b"''", b"'") if quoted else value.partition(b"/")[0]
+    text = value.strip().decode("latin-1")
+    try:
+        number = float(int(text, 16) if text[:2] == "0x" else text.replace("D", "E"))
+    except (ValueError, OverflowError):
+        return text, None
+    return text, number if math.isfinite(number) else None
+
+
 class Cards:
     """The keywords of one header. One that is absent, blank or NaN gives the default."""
 
@@ -39,32 +59,23 @@ class Cards:
         quoted = {
             key: "= '{}'".format(str(value).replace("'", "''")) for key, value in meta.items()
         }
-        return cls({key.upper().ljust(8).encode(): text.encode() for key, text in quoted.items()})
+        return cls({_padded(key): text.encode() for key, text in quoted.items()})
 
     def __contains__(self, key: str) -> bool:
-        return key.ljust(8).encode() in self._cards
+        return _padded(key) in self._cards
 
     def text(self, *keys: str) -> str:
         """Return the first of these keywords that has a value, or an empty string."""
         for key in keys:
-            if card := self._cards.get(key.ljust(8).encode()):
-                value = card[1:].lstrip()
-                quoted = _QUOTED.match(value)
-                value = quoted[1].replace(b"''", b"'") if quoted else value.partition(b"/")[0]
-                if value := value.strip():
-                    return value.decode("latin-1")
+            if value := _parse(self._cards.get(_padded(key), b""))[0]:
+                return value
         return ""
 
     def number(self, *keys: str, default: float = math.nan) -> float:
         """Return the first of these keywords that is a finite number."""
         for key in keys:
-            if text := self.text(key):
-                try:
-                    value = int(text, 16) if text[:2] == "0x" else float(text.replace("D", "E"))
-                except ValueError:
-                    continue
-                if math.isfinite(value):
-                    return value
+            if (value := _parse(self._cards.get(_padded(key), b""))[1]) is not None:
+                return value
         return default
 
     def integer(self, *keys: str, default: int = 0) -> int:

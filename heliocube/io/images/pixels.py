@@ -48,7 +48,7 @@ def _decode_rice(data: bytes, hdu: Hdu) -> np.ndarray:
     heap = np.concatenate([np.frombuffer(data, "u1", offset=8 * rows), np.full(PADDING, 255, "u1")])
     out = np.empty(hdu.shape, np.int32)
     inside = tiles.sum(axis=1).max() <= heap.size - PADDING
-    if not (inside and decode_rows(heap, tiles, hdu.cards.integer("ZBITPIX") // 8, 32, out)):
+    if not (inside and decode_rows(heap, tiles, hdu.cards.integer("ZBITPIX") // 8, out)):
         raise InputError("has damaged compressed pixels")
     return out
 

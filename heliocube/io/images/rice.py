@@ -5,14 +5,29 @@ astropy decodes a frame tile by tile from Python, which is slower and keeps othe
 
 import numpy as np
 from numba import njit
+from numba.cpython.unsafe.numbers import leading_zeros
 
+BLOCK = 32  # Pixels that share a split between high and low bits.
 PADDING = 512
+_RUN = 24  # With the low bits, a run this long still fits a window.
+
+
+@njit(cache=True, nogil=True, inline="always")
+def _window(heap: np.ndarray, at: int) -> np.uint64:
+    """Return at least 57 bits from bit `at` on, at the top of a word."""
+    first, word = np.uint64(at >> 3), np.uint64(0)
+    for n in range(8):
+        word = (word << np.uint64(8)) | np.uint64(heap[first + np.uint64(n)])
+    return word << np.uint64(at & 7)
+
+
+@njit(cache=True, nogil=True, inline="always")
+def _top(word: np.uint64, count: int) -> np.int64:
+    return np.int64(word >> np.uint64(64 - count))
 
 
 @njit(cache=True, nogil=True)
-def decode_rows(
-    heap: np.ndarray, tiles: np.ndarray, bytepix: int, block: int, out: np.ndarray
-) -> bool:
+def decode_rows(heap: np.ndarray, tiles: np.ndarray, bytepix: int, out: np.ndarray) -> bool:
     """Decode one tile into each row of `out`, and tell whether all were whole.
 
     Parameters
@@ -23,46 +38,39 @@ def decode_rows(
         The length and offset of each tile, all within the heap.
     bytepix : {2, 4}
         The width of the coded integers.
-    block : int
-        The pixels that share a split, at most 32.
     out : numpy.ndarray of int32
     """
     width = 8 * bytepix
     split_bits, raw_split = (5, 25) if bytepix == 4 else (4, 14)
     for row in range(out.shape[0]):
-        at = tiles[row, 1]
-        end = at + tiles[row, 0]
-        value = 0
-        for _ in range(bytepix):
-            value = (value << 8) | np.int64(heap[at])
-            at += 1
-        bits, held = 0, 0  # The last `held` bits of `bits` are still to be used.
-        for start in range(0, out.shape[1], block):
-            if held < split_bits:
-                bits, held, at = (bits << 8) | np.int64(heap[at]), held + 8, at + 1
-            held -= split_bits
-            split = ((bits >> held) & ((1 << split_bits) - 1)) - 1
+        at = 8 * tiles[row, 1]
+        end = at + 8 * tiles[row, 0]
+        value = _top(_window(heap, at), width)
+        at += width
+        for start in range(0, out.shape[1], BLOCK):
+            split = _top(_window(heap, at), split_bits) - 1
+            at += split_bits
             if split > raw_split:
                 return False
-            low = width if split == raw_split else split
-            for column in range(start, min(start + block, out.shape[1])):
-                if split >= 0:
-                    high = 0
-                    while split < raw_split:
-                        if held == 0:
-                            bits, held, at = np.int64(heap[at]), 8, at + 1
-                        held -= 1
-                        if (bits >> held) & 1:
-                            break
-                        high += 1
-                    while held < low:
-                        bits, held, at = (bits << 8) | np.int64(heap[at]), held + 8, at + 1
-                    held -= low
-                    step = (high << low) | ((bits >> held) & ((1 << low) - 1))
-                    value += (step >> 1) ^ -(step & 1)
+            for column in range(start, min(start + BLOCK, out.shape[1])):
+                step = 0
+                if split == raw_split:
+                    step = _top(_window(heap, at), width)
+                    at += width
+                elif split >= 0:
+                    # A run of zeros counts the high part; a one ends it, and the low bits follow.
+                    bits = _window(heap, at)
+                    while _top(bits, _RUN) == 0:
+                        step, at = step + _RUN, at + _RUN
+                        bits = _window(heap, at)
+                    zeros = np.int64(leading_zeros(bits))
+                    low = _top(bits << np.uint64(zeros), split + 1) - (1 << split)
+                    step = ((step + zeros) << split) | low
+                    at += zeros + 1 + split
+                value += (step >> 1) ^ -(step & 1)
                 out[row, column] = (value << (64 - width)) >> (64 - width)
             if at > end:
                 return False
-        if at != end:
+        if at <= end - 8:
             return False
     return True
