@@ -33,7 +33,8 @@ LEAST_SHARE = 0.1
 def _is_measurement(name: Hashable, array: xr.DataArray) -> bool:
     known = variables.lookup(str(name))
     flag = "flag_values" in array.attrs or (known is not None and known.kind == "flag")
-    return array.ndim > 0 and array.dtype.kind in "biuf" and not flag
+    count = array.attrs.get("standard_name") == "number_of_observations"
+    return array.ndim > 0 and array.dtype.kind in "biuf" and not (flag or count)
 
 
 def _sample_dims(data: Data, dim: Dims) -> list[str]:

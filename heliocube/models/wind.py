@@ -24,14 +24,15 @@ SWICS_ANOMALY = np.datetime64("2011-08-23")
 
 
 def swics_versions(ds: xr.Dataset, features: FeatureSet) -> list[str]:
-    """Return the calibrations of SWICS behind the features, from the dates and the reader's note."""
+    """Return the versions of SWICS behind the features, by the dates and the reader's note."""
     used = {variable.name for variable in SWICS}.intersection(features.inputs(ds))
     if not used or ds.attrs.get("simulated") or not ds.sizes["time"]:
         return []
     first, last = ds["time"].values[[0, -1]]
-    # Of what we use, only Fe/O differs between the processing versions of the first years.
-    early = str(ds.attrs.get("swics_version", "1.1")) if "FetoO" in used else "1.1"
-    return [early] * int(first < SWICS_ANOMALY) + ["2.0"] * int(last >= SWICS_ANOMALY)
+    by_date = ["1.1"] * int(first < SWICS_ANOMALY) + ["2.0"] * int(last >= SWICS_ANOMALY)
+    found = ds.attrs["swics_version"].split("+") if "swics_version" in ds.attrs else by_date
+    # Processing version 3.0 agrees with 1.1 in the charge states, but not in Fe/O.
+    return sorted({"1.1" if v == "3.0" and "FetoO" not in used else v for v in found})
 
 
 @dataclass(repr=False, eq=False)
@@ -134,8 +135,8 @@ class WindClassifier(Model, name="wind"):
         fitted, found = self.record["swics"], swics_versions(ds, self.features)
         if fitted and set(found) - set(fitted):
             warnings.warn(
-                f"the model was fitted on SWICS {' and '.join(fitted)}, and the data are from SWICS "
-                f"{' and '.join(found)}, whose composition differs; fit each on its own",
+                f"the model was fitted on SWICS {' and '.join(fitted)}, and the data are from "
+                f"SWICS {' and '.join(found)}, whose composition differs; fit each on its own",
                 HeliocubeWarning,
                 stacklevel=2,
             )

@@ -8,6 +8,7 @@ from heliocube.store.datasets import (
     provenance,
     read,
     read_tree,
+    replacing,
     write,
 )
 from heliocube.store.folder import Location
@@ -22,6 +23,7 @@ __all__ = [
     "provenance",
     "read",
     "read_tree",
+    "replacing",
     "root_attrs",
     "transaction",
     "write",

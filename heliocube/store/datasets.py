@@ -1,7 +1,8 @@
 """Datasets and trees in and out of a store."""
 
+import contextlib
 import json
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -77,19 +78,26 @@ def _create(ds: xr.Dataset, target: Store, group: str | None, growing: str | Non
     )
 
 
-def write(data: xr.Dataset | xr.DataTree, url: Location) -> None:
-    """Write a Dataset or a tree as a whole store, all or nothing.
+@contextlib.contextmanager
+def replacing(url: Location, kind: str | None) -> Iterator[Store]:
+    """Open a `transaction` on an emptied store.
 
-    It replaces an earlier store only if that has the same ``heliocube_kind``, so that saving a
-    model cannot destroy a cube.
+    An earlier store must have the same ``heliocube_kind``, so that saving a model cannot destroy
+    a cube.
     """
-    tree = data if isinstance(data, xr.DataTree) else xr.DataTree(data)
     with transaction(url) as target:
         old = root_attrs(url)
-        if old is not None and old.get("heliocube_kind") != data.attrs.get("heliocube_kind"):
-            kind = old.get("heliocube_kind", "other")
-            raise InputError(f"{url} holds {kind} data, which this would replace")
+        if old is not None and old.get("heliocube_kind") != kind:
+            held = old.get("heliocube_kind", "other")
+            raise InputError(f"{url} holds {held} data, which this would replace")
         zarr.open_group(target, mode="w")
+        yield target
+
+
+def write(data: xr.Dataset | xr.DataTree, url: Location) -> None:
+    """Write a Dataset or a tree as a whole store, all or nothing, `replacing` an earlier one."""
+    tree = data if isinstance(data, xr.DataTree) else xr.DataTree(data)
+    with replacing(url, data.attrs.get("heliocube_kind")) as target:
         for node in tree.subtree:
             _create(node.to_dataset(inherit=False), target, node.path.strip("/") or None)
 

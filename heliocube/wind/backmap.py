@@ -60,7 +60,8 @@ def backmap(ds: xr.Dataset, *, travel_error: float = 0.15) -> xr.Dataset:
     Examples
     --------
     >>> import heliocube as hc
-    >>> int(hc.simulate.wind(days=5, start="2008-01-10", gaps=False).wind.backmap().carrington_rotation[0])
+    >>> ace = hc.simulate.wind(days=5, start="2008-01-10", gaps=False)
+    >>> int(ace.wind.backmap().carrington_rotation[0])
     2065
     """
     require(ds, ["proton_speed"], "back-mapping")

@@ -140,7 +140,7 @@ def skill_table(counts: pd.DataFrame, labels: xr.Dataset) -> pd.DataFrame:
     counts = counts[(counts[[*scored, "catalog"]] >= 0).all(axis=1)]
     weight, truth = counts["count"], counts["catalog"] == 1
     table = pd.DataFrame({name: counts[name] == value for name, value in scored.items()})
-    hits, flagged = table[truth].T @ weight[truth], table.T @ weight
+    hits, flagged = (table.mul(w, axis=0).sum().astype(float) for w in (weight * truth, weight))
     return pd.DataFrame(
         {
             "precision": hits / flagged,

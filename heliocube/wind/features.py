@@ -10,10 +10,12 @@ import numpy as np
 import xarray as xr
 
 from heliocube import variables
+from heliocube.errors import InputError, choose
+from heliocube.io.times import duration
 from heliocube.learn.coverage import Coverage
 from heliocube.learn.rows import Rows
 from heliocube.wind import derived, helicity
-from heliocube.wind.series import Clock, Columns, along_time, duration, lacking, require
+from heliocube.wind.series import Clock, Columns, along_time, lacking, require
 from heliocube.wind.windows import STATS, Window, stat_attrs
 
 AMAYA2020 = (
@@ -145,7 +147,7 @@ class FeatureSet:
             able = ["auto"] * any(not _lacking(ds, [name]) for name in AUTO)
             able += ["amaya2020"] * (not _lacking(ds, AMAYA2020))
             raise InputError(
-                f"the data lack {', '.join(missing)}, needed for the features {', '.join(blocked)}; "
+                f"the data lack {', '.join(missing)}, for the features {', '.join(blocked)}; "
                 f"presets that would work: {', '.join(able) or 'none'}"
             )
         require(ds, inputs, "a feature")
@@ -163,7 +165,7 @@ class FeatureSet:
 
 
 def _as_text(span: Any) -> str:
-    nanoseconds = duration(span)
+    nanoseconds = duration(span, "a window")
     return span if isinstance(span, str) else f"{nanoseconds / 1e9:.15g}s"
 
 

@@ -6,7 +6,6 @@ from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import xarray as xr
 from numpy.typing import DTypeLike
 
@@ -17,22 +16,6 @@ from heliocube.parallel import spans, threaded
 PIECE = 2**15
 Columns = Mapping[str, np.ndarray]
 Kernel = Callable[[np.ndarray, Columns], Sequence[np.ndarray]]
-
-
-def duration(value: Any) -> int:
-    """Return a positive duration (text, a timedelta or an astropy quantity) in nanoseconds."""
-    try:
-        if hasattr(value, "to_value"):
-            span = pd.Timedelta(seconds=value.to_value("s"))
-        elif str(value).replace(".", "").isdigit():
-            raise ValueError("a number has no unit")
-        else:
-            span = pd.Timedelta(value)
-        if span > pd.Timedelta(0):
-            return int(span.as_unit("ns").value)
-    except ValueError:
-        pass
-    raise InputError(f"a window is a positive duration such as '6h', not {value!r}")
 
 
 @dataclass

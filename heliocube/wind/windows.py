@@ -9,8 +9,9 @@ import numpy as np
 import xarray as xr
 
 from heliocube.errors import InputError, choose
+from heliocube.io.times import duration
 from heliocube.wind import window_kernels as kernels
-from heliocube.wind.series import Clock, Columns, along_time, duration
+from heliocube.wind.series import Clock, Columns, along_time
 
 STATS = {
     "min": "minimum",
@@ -36,7 +37,7 @@ class Window:
     @classmethod
     def of(cls, clock: Clock, window: Any, center: bool, min_samples: int | None) -> "Window":
         """Return the window that a user's arguments mean."""
-        span = duration(window)
+        span = duration(window, "a window")
         if min_samples is not None and min_samples < 1:
             raise InputError(f"min_samples must be at least 1, not {min_samples}")
         # Rounding keeps a cadence that drifts by seconds from asking for one sample more.
