@@ -108,7 +108,7 @@ class PatchBasis(Model, name="patch_basis"):
         return self._over_patches(values, "pixels", "feature", values.data @ elements)
 
     def distance(self, other: "PatchBasis") -> float:
-        """Return the Grassmann distance to another basis: 0 if they span one subspace, at most 1."""
+        """Return the Grassmann distance to another basis: 0 for the same subspace, at most 1."""
         if self.elements.shape[1] != other.elements.shape[1]:
             raise InputError("the two bases are for patches of different sizes")
         return grassmann_distance(self.elements, other.elements)

@@ -31,6 +31,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "max_patches": 2000,
     },
 }
+REGIONS_A_CLUSTER = 20  # with fewer, the silhouette favours splitting off chance likenesses
 Scores = dict[str, xr.Dataset]
 
 
@@ -51,7 +52,7 @@ class Recipe:
         The neutral line's share of the distance; the sunspots have the rest.
     clustering : {"spectral", "eacdc"}
     n_clusters : int, optional
-        By default, the count with the greatest mean silhouette.
+        By default, the count with the best mean silhouette: 2, or up to one for each 20 regions.
     random_state : int
     """
 
@@ -62,7 +63,7 @@ class Recipe:
     rank: int | None = None
     field_only: bool = True
     estimator: str = "corrected"
-    neutral_line_weight: float = 0.5
+    neutral_line_weight: float = 0.7
     clustering: str = "spectral"
     n_clusters: int | None = None
     random_state: int = 0
@@ -132,6 +133,7 @@ class RegionClassifier(Model, name="region_classifier"):
                     f"clustering needs {MIN_SAMPLES} regions with {MIN_POINTS} sunspot patches "
                     f"each, in frames with both observables, and there are {count}"
                 )
+            options["max_clusters"] = min(count // REGIONS_A_CLUSTER, 8)
             model.distances = model._distances(model.scores)
             model.clusters = RegionClusters(cluster(model.distances, recipe.clustering, **options))
         except InputError as error:

@@ -97,7 +97,7 @@ class RegionClusters(Model, name="region_clusters"):
         return RegionClusterPlots(self.result)
 
     def predict(self, distances: xr.DataArray) -> xr.Dataset:
-        """Give each row's region the ``label`` of the nearest clustered region among the columns."""
+        """Give each row the ``label`` of the nearest clustered region among the columns."""
         rows, columns = distances.dims
         known = self.labels.to_series().reindex(distances[columns].to_numpy(), fill_value=-1)
         if known.max() < 0:

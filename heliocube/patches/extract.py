@@ -25,7 +25,7 @@ Source = xr.Dataset | xr.DataTree
 
 
 def feature_coords(n_features: int) -> dict[str, Any]:
-    """Label the features: the continuum's pixels row by row from the south-east, then the field's."""
+    """Label the features: the continuum row by row from the south-east, then the field."""
     return {"observable": ("feature", np.repeat(["continuum", "magnetogram"], n_features // 2))}
 
 

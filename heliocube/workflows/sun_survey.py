@@ -1,0 +1,171 @@
+"""The ``sun`` job's one pass over the frames, in batches that a resumed job does not repeat.
+
+Masks go straight to the unpublished result store. A batch's rows are saved after them, in one
+small file, so that file marks the batch as done.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import dask
+import dask.array as da
+import numpy as np
+import xarray as xr
+import zarr
+
+from heliocube import store
+from heliocube.io.images import DamagedFileError
+from heliocube.parallel import spans
+from heliocube.patches.extract import Source
+from heliocube.store.folder import Folder
+from heliocube.sun.apply import OBSERVABLES, as_cube, has
+from heliocube.sun.regions import survey
+from heliocube.workflows.progress import track
+from heliocube.workflows.run import Run
+
+_Part = tuple[str, slice]  # a cube's group in the store, and some of its frames
+
+
+@dataclass
+class Survey:
+    """The masks and region rows of a source, of which only one batch is in memory at a time.
+
+    Attributes
+    ----------
+    cubes : dict
+        The source's cubes, by the group that holds their masks. Damaged images are marked absent.
+    skipped : list of str
+        The files whose pixels proved damaged.
+    """
+
+    run: Run
+    cubes: dict[str, xr.Dataset]
+    batch: int
+    options: dict[str, Any]
+    skipped: list[str] = field(default_factory=list)
+
+    @staticmethod
+    def cubes_of(source: Source) -> dict[str, xr.Dataset]:
+        """Name each cube of a source by the group for its masks."""
+        if isinstance(source, xr.Dataset):
+            return {"masks": as_cube(source)}
+        nodes = (node for node in source.subtree if node.data_vars)
+        return {f"masks{node.path}".rstrip("/"): as_cube(node.to_dataset()) for node in nodes}
+
+    @property
+    def source(self) -> Source:
+        """The source again, without its damaged images."""
+        return self.cubes["masks"] if "masks" in self.cubes else xr.DataTree.from_dict(self.cubes)
+
+    def make(self) -> None:
+        """Survey each batch that an earlier try did not finish."""
+        url, saved = self.run.product("result.zarr"), Folder(self.run.scratch("rows"))
+        if not store.is_store(url):
+            self._lay_out(url)
+        root = zarr.open_group(url, mode="r+", use_consolidated=False)
+        for number, parts in track(list(enumerate(self._batches())), "Finding spots and regions"):
+            if (record := saved.read_json(f"{number}.json")) is not None:
+                self._mark(record["damaged"])
+                continue
+            damaged = []
+            try:
+                tables = self._survey(root, parts)
+            except DamagedFileError:
+                damaged = list(self._damaged(parts))
+                self._mark(damaged)
+                tables = self._survey(root, parts)
+            saved.write_json(f"{number}.json", {"damaged": damaged, "rows": _to_json(tables)})
+
+    def tables(self, columns: Sequence[str] | None = None) -> Iterator[xr.Dataset]:
+        """Yield the rows of each batch, with these columns where it has them."""
+        saved = Folder(self.run.scratch("rows"))
+        for number in range(len(self._batches())):
+            rows = saved.read_json(f"{number}.json")["rows"]
+            variables = {
+                name: ("region", np.array(values, dtype), attrs)
+                for name, (dtype, values, attrs) in rows["columns"].items()
+                if columns is None or name in columns
+            }
+            yield xr.Dataset(variables, attrs=rows["attrs"])
+
+    def _batches(self) -> list[list[_Part]]:
+        parts = [
+            (group, frames)
+            for group, cube in self.cubes.items()
+            for frames in spans(cube.sizes["time"], self.batch)
+        ]
+        longest = max(frames.stop - frames.start for _, frames in parts)
+        return [parts[span] for span in spans(len(parts), self.batch // longest)]
+
+    def _lay_out(self, url: str) -> None:
+        """Create the masks' arrays, full of "no data", which takes no space."""
+        with store.transaction(url) as target:
+            for group, cube in self.cubes.items():
+                masks, _ = survey(cube, slice(1), **self.options)
+                store.append(
+                    xr.Dataset(coords=cube.coords, attrs=masks.attrs), target, "time", group
+                )
+                for name, mask in masks.data_vars.items():
+                    zarr.create_array(
+                        target,
+                        name=f"{group}/{name}",
+                        shape=(cube.sizes["time"], *mask.shape[1:]),
+                        chunks=(1, *mask.shape[1:]) if mask.ndim > 1 else (4096,),
+                        dtype=mask.dtype,
+                        fill_value=np.nan if mask.dtype.kind == "f" else -1,
+                        dimension_names=list(map(str, mask.dims)),
+                        attributes=store.plain(mask.attrs) | {"coordinates": _names(cube)},
+                    )
+
+    def _survey(self, root: Any, parts: list[_Part]) -> list[xr.Dataset]:
+        work = []
+        for group, frames in parts:
+            masks, rows = survey(self.cubes[group], frames, **self.options)
+            images = [name for name, mask in masks.items() if mask.ndim > 1]
+            written = da.store(
+                [masks[name].data for name in images],
+                [root[f"{group}/{name}"] for name in images],
+                lock=False,
+                regions=(frames,),
+                compute=False,
+            )
+            small = {name: mask.data for name, mask in masks.items() if mask.ndim == 1}
+            work.append((written, small, rows))
+        # Optimising the collections one by one would give each its own copy of the frames' tasks.
+        done = dask.compute(*work, optimize_graph=False)
+        for (group, frames), (_, small, _) in zip(parts, done, strict=True):
+            for name, values in small.items():
+                root[f"{group}/{name}"][frames] = values
+        return [rows for _, _, rows in done]
+
+    def _damaged(self, parts: list[_Part]) -> Iterator[list[Any]]:
+        """Read each image alone, to find those that cannot be read."""
+        for group, frames in parts:
+            cube = self.cubes[group]
+            for name in OBSERVABLES:
+                for position in frames.start + np.flatnonzero(has(cube, name)[frames]):
+                    try:
+                        cube[name].variable[position].compute()
+                    except DamagedFileError as error:
+                        yield [group, name, int(position), str(error)]
+
+    def _mark(self, damaged: list[list[Any]]) -> None:
+        for group, name, position, message in damaged:
+            flag = self.cubes[group][f"has_{name}"].variable.copy()
+            flag[position] = False
+            self.cubes[group] = self.cubes[group].assign_coords({f"has_{name}": flag})
+            self.skipped.append(message)
+
+
+def _names(cube: xr.Dataset) -> str:
+    return " ".join(str(name) for name in cube.coords if name not in cube.dims)
+
+
+def _to_json(tables: list[xr.Dataset]) -> dict[str, Any]:
+    table = xr.concat(tables, "region")
+    columns = {
+        name: (str(column.dtype), column.values.tolist(), column.attrs)
+        for name, column in table.variables.items()
+    }
+    return {"columns": columns, "attrs": table.attrs}
