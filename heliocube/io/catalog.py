@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from numpy.typing import ArrayLike
 
 from heliocube.errors import InputError
-from heliocube.io import text
+from heliocube.io import files, text
 
 S = TypeVar("S")
 T = TypeVar("T")
@@ -27,12 +27,12 @@ def read_each(
     results = []
     for name, source in sources:
         try:
-            with text.naming(name):
+            with files.naming(name):
                 results.append(read(source))
         except InputError as error:
             skipped.append(str(error))
     if not results:
-        raise text.nothing_readable(skipped)
+        raise files.nothing_readable(skipped)
     return results
 
 
@@ -41,7 +41,7 @@ def finished(frames: Sequence[pd.DataFrame], by: list[str], skipped: list[str]) 
     table = pd.concat(frames, ignore_index=True).sort_values(by, kind="stable", ignore_index=True)
     table.attrs["skipped"] = skipped
     if skipped:
-        warnings.warn(text.skipped_warning(skipped), stacklevel=3)
+        warnings.warn(files.skipped_warning(skipped), stacklevel=3)
     return table
 
 
@@ -72,6 +72,8 @@ def unwrap(noaa: ArrayLike, time: ArrayLike) -> np.ndarray:
     array([ 9997, 10001])
     """
     noaa, since = np.asarray(noaa, float), np.asarray(time) - _WRAP
+    if (odd := noaa[~np.isnan(noaa) & ((noaa != noaa.round()) | (np.abs(noaa) > 1e6))]).size:
+        raise InputError(f"{odd[0]:g} is not a NOAA region number")
     # The last four-digit regions were still on the disk for some weeks.
     limit = np.where(since < np.timedelta64(365, "D"), 9000, 10000)
     wrapped = (since >= np.timedelta64(0, "D")) & (noaa < limit)

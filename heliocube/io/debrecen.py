@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from heliocube.errors import InputError
-from heliocube.io import catalog, text, times
+from heliocube.io import catalog, files, text, times
 from heliocube.io.paths import Paths, expand
 
 MISSING = 999999
@@ -34,7 +34,7 @@ _NATIVE = (
 
 
 def _native(path: Path) -> tuple[text.Rows, list[str]]:
-    with text.open_file(path) as file:
+    with files.open_file(path) as file:
         content = file.read()
     lines = pc.utf8_trim_whitespace(pa.array(content.split("\n")))
     for code in "sg":
@@ -47,11 +47,11 @@ def _native(path: Path) -> tuple[text.Rows, list[str]]:
     if short.size:
         raise InputError(f"line {chosen[short[0]] + 1} has too few fields; the file may be cut off")
     cells = pa.table({str(i): pc.list_element(fields, i) for i in range(len(names))})
-    return text.Rows(cells, content, delimiter=" "), names
+    return text.Rows(cells, content), names
 
 
 def _rows(path: Path) -> tuple[text.Rows, list[str]]:
-    head = text.read_head(path)
+    head = files.read_head(path)
     if any(re.match(_NATIVE_ROW, line) for line in head[:50]):
         return _native(path)
 
@@ -79,6 +79,9 @@ def _read(path: Path) -> pd.DataFrame:
         # A negative area is the number of the spot whose row holds the shared area.
         values[name] = np.maximum(values[name], 0)
     group = pc.ascii_lower(text.clean(rows[found["group"]])).fill_null("")
+    group = pc.replace_substring_regex(group, r"\.0$", "")
+    if odd := text.first_match(group, r"[^\w-]"):
+        raise InputError(f"{odd!r} is not a group number")
     noaa = pc.if_else(pc.ascii_is_decimal(group), group, "0").cast(pa.int64())
     spot = np.nan_to_num(values.pop("spot")).astype(np.int64)
     labels = {"group": group.to_pandas(), "noaa": noaa.to_numpy(), "spot": spot}

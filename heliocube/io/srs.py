@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 
 from heliocube.errors import InputError
-from heliocube.io import catalog, text, times
+from heliocube.io import catalog, files, text, times
 from heliocube.io.paths import Paths, expand
 
 MAX_REPORT_CHARS = 2**16
@@ -186,7 +186,7 @@ def read_srs(paths: Paths, *, day_first: bool | None = None) -> pd.DataFrame:
             if not members:
                 raise InputError("the archive holds no files")
             return catalog.read_each(members, lambda member: _report(*member, skipped), skipped)
-        head = text.read_head(path)
+        head = files.read_head(path)
         content = "\n".join(head)
         if re.search("(?i)with +sunspots|region +summary.*\n(.*\n)*?.*srs +number", content[:2000]):
             return [_report(path.name, content, skipped)]

@@ -2,29 +2,29 @@
 
 import contextlib
 import csv
-import gzip
 import re
-import shutil
-import tempfile
-import zlib
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import lru_cache, partial
+from itertools import pairwise
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
-from heliocube.errors import HeliocubeWarning, InputError
+from heliocube.errors import InputError
+from heliocube.io.files import HEAD_CHARS, open_file
+from heliocube.parallel import threaded
 
 BLOCK_CHARS = 2**23
-HEAD_CHARS = 2**16
+SLICE_CHARS = 2**19
 DELIMITERS = ",;\t| "
 MISSING = ["", "-", "--", "...", "\u2026", "n/a", "na", "nat", "null", "none", "<na>", "missing"]
 
+_SPACE = ord(" ")
 _SPREADSHEET_ERROR = r"#(N/A|[A-Z/0]+[!?])"
 _COMMENT = re.compile(rf"^[ \t]*(?!{_SPREADSHEET_ERROR})(\"?#|```).*", re.MULTILINE)
 _FILLER = re.compile(r'[\s,;|"]*')
@@ -38,61 +38,8 @@ class CellError(InputError):
         self.cell = cell
 
 
-@contextlib.contextmanager
-def naming(name: object) -> Iterator[None]:
-    """Report any fault in a file as one line that starts with its name."""
-    try:
-        yield
-    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
-        raise InputError(f"{name}: the compressed file is cut off or damaged") from error
-    except (InputError, OSError) as error:
-        raise InputError(f"{name}: {getattr(error, 'strerror', None) or error}") from error
-
-
-def nothing_readable(skipped: Sequence[str]) -> InputError:
-    """Return the error for an input in which every file is bad."""
-    others = f" (and none of the other {len(skipped) - 1:,} files could be read)"
-    return InputError(skipped[0] + others * (len(skipped) > 1))
-
-
-def skipped_warning(skipped: Sequence[str]) -> HeliocubeWarning:
-    """Return the warning for bad files among good ones."""
-    more = f" (and {len(skipped) - 1:,} more, in attrs['skipped'])"
-    return HeliocubeWarning(f"Skipped {skipped[0]}" + more * (len(skipped) > 1))
-
-
-def open_file(path: Path, mode: str = "rt") -> IO[Any]:
-    """Open a file, gzipped or not, as UTF-8 text (``"rt"``) or bytes (``"rb"``)."""
-    opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
-    text = {"encoding": "utf-8-sig", "errors": "replace"} if mode == "rt" else {}
-    return opener(path, mode, **text)
-
-
-@contextlib.contextmanager
-def uncompressed(path: Path) -> Iterator[Path]:
-    """Give a library that cannot read gzip a plain copy of the file."""
-    if path.suffix.lower() != ".gz":
-        yield path
-        return
-    with tempfile.TemporaryDirectory() as folder:
-        copy = Path(folder, path.stem)
-        with open_file(path, "rb") as source, copy.open("wb") as target:
-            shutil.copyfileobj(source, target)
-        yield copy
-
-
-def read_head(path: Path) -> list[str]:
-    """Return the first lines of a text file: enough to hold any header."""
-    with open_file(path) as file:
-        text = file.read(HEAD_CHARS) + file.readline(HEAD_CHARS)
-    if not text.strip():
-        raise InputError("the file is empty")
-    if text.count("\0") > len(text) // 100:
-        raise InputError("it is not UTF-8 text, nor a binary format that holds this kind of data")
-    return text.split("\n")
-
-
-def key(label: object) -> str:
+@lru_cache(4096)
+def key(label: str) -> str:
     """Reduce a column name to what its spellings share.
 
     Examples
@@ -100,7 +47,7 @@ def key(label: object) -> str:
     >>> key("Proton Speed") == key("proton_speed")
     True
     """
-    return re.sub(r"[^a-z0-9]", "", str(label).lower())
+    return re.sub(r"[^a-z0-9]", "", label.lower())
 
 
 def split(line: str, delimiter: str) -> list[str]:
@@ -155,12 +102,41 @@ def numbers(cells: pa.ChunkedArray, decimal_comma: bool = False) -> np.ndarray:
         raise CellError(first_match(cells, number, invert=True) or "", "is not a number") from error
 
 
-def _squeeze(data: bytes) -> bytes:
+def _squeeze(data: bytes) -> np.ndarray:
     """Leave one space between the fields of each line, and none at its ends."""
     chars = np.frombuffer(data.replace(b"\t", b" "), np.uint8)
-    keep = chars != 32
-    keep[1:] |= chars[:-1] > 32
-    return chars[keep].tobytes().replace(b" \n", b"\n")
+    keep = chars != _SPACE
+    keep[1:] |= chars[:-1] > _SPACE
+    chars = chars.compress(keep)
+    ends = np.flatnonzero(chars[1:] == ord("\n"))
+    chars[ends[chars[ends] == _SPACE]] = ord("\r")
+    return chars
+
+
+def _blank_out(text: str, mark: str, pattern: re.Pattern[str]) -> str:
+    """Empty the lines that match. Each holds `mark`, which is far quicker to search for."""
+    at = text.find(mark[0])
+    if at < 0 or (at := text.find(mark, at)) < 0:
+        return text
+    start = text.rfind("\n", 0, at) + 1
+    return text[:start] + pattern.sub("", text[start:])
+
+
+def _slices(text: str) -> list[str]:
+    """Cut text between lines, for the threads to share. A quoted cell may hold a line break."""
+    if '"' in text:
+        return [text]
+    size = len(text) // -(-len(text) // SLICE_CHARS) + 1
+    cuts = [text.find("\n", at) + 1 or len(text) for at in range(size, len(text), size)]
+    return [text[a:b] for a, b in pairwise([0, *cuts, len(text)])]
+
+
+def _has_decimal_comma(text: str, delimiter: str) -> bool:
+    """Tell whether some number has a comma that cannot be marking thousands."""
+    proof = r"\d,\d" if delimiter == ";" else r"(\b0,\d+|\d,(\d\d?|\d{4,}))(?![\d,])"
+    mark, pattern = ('"', rf'"[-+]?\d*{proof}(e[-+]?\d+)?"') if delimiter == "," else (",", proof)
+    at = text.find(mark)
+    return at >= 0 and bool(re.search(pattern, text[max(0, at - 99) : at + HEAD_CHARS]))
 
 
 @dataclass
@@ -170,7 +146,7 @@ class Rows:
     cells: pa.Table
     text: str = ""
     first_line: int = 1
-    delimiter: str = ","
+    decimal_comma: bool = False
 
     @classmethod
     def of(cls, rows: Sequence[Sequence[str]], width: int) -> "Rows":
@@ -183,15 +159,6 @@ class Rows:
 
     def __getitem__(self, column: int) -> pa.ChunkedArray:
         return self.cells[str(column)]
-
-    @cached_property
-    def decimal_comma(self) -> bool:
-        """Whether some number has a comma that cannot be marking thousands."""
-        delimiter = self.delimiter
-        proof = r"\d,\d" if delimiter == ";" else r"(\b0,\d+|\d,(\d\d?|\d{4,}))(?![\d,])"
-        mark = '"' if delimiter == "," else ","
-        pattern = rf'"[-+]?\d*{proof}(e[-+]?\d+)?"' if delimiter == "," else proof
-        return mark in self.text and bool(re.search(pattern, self.text[:HEAD_CHARS]))
 
     def numbers(self, column: int) -> np.ndarray:
         """Read a column as float64."""
@@ -229,25 +196,28 @@ class Table:
         What separates cells; a space stands for any run of blanks.
     start : int
         The number of lines before the first row.
-    header : str
-        The header line, which is passed over where joined files repeat it.
+    asides : sequence of str
+        How lines start that are not rows: a footer, or the header where joined files repeat it.
+    units : sequence of str
+        One for each column, if the file has a row of them.
     """
 
     path: Path
     names: list[str]
     delimiter: str
     start: int
-    header: str = ""
+    asides: Sequence[str] = ()
+    units: Sequence[str] = ()
 
-    def blocks(self, columns: Sequence[int] | None = None) -> Iterator[Rows]:
-        """Read the rows a block at a time, so that memory does not grow with the file."""
+    def blocks(self, strings: Sequence[int], numeric: Sequence[int] = ()) -> Iterator[Rows]:
+        """Read some columns a block at a time, so that memory does not grow with the file."""
         empty = True
         with open_file(self.path) as file:
             for _ in range(self.start):
                 file.readline()
             line = self.start + 1
             while text := file.read(BLOCK_CHARS) + file.readline(BLOCK_CHARS):
-                if rows := self._parse(text, line, columns):
+                if rows := self._rows(text, line, strings, numeric):
                     empty = False
                     yield rows
                 line += text.count("\n") if len(text) >= BLOCK_CHARS else 0
@@ -255,56 +225,60 @@ class Table:
             raise InputError("the table has no rows")
 
     def read(self) -> Rows:
-        """Read all the rows of a small table."""
-        blocks = list(self.blocks())
-        text = "".join(block.text for block in blocks)
-        return Rows(pa.concat_tables(b.cells for b in blocks), text, self.start + 1, self.delimiter)
+        """Read all of a small table."""
+        blocks = list(self.blocks(range(len(self.names))))
+        cells, text = pa.concat_tables(b.cells for b in blocks), "".join(b.text for b in blocks)
+        return replace(blocks[0], cells=cells, text=text)
 
-    def _parse(self, text: str, line: int, columns: Sequence[int] | None) -> Rows | None:
-        if "#" in text or "`" in text:
-            text = _COMMENT.sub("", text)
-        if self.header:
-            text = text.replace(f"{self.header}\n", "\n")
-        data = text.encode()
-        if self.delimiter == " ":
-            data = _squeeze(data + b"\n")
-        elif b'"' in data:
-            data = data.replace(f'{self.delimiter} "'.encode(), f'{self.delimiter}"'.encode())
-        ragged: list[Any] = []
+    def _rows(self, text: str, line: int, strings: Sequence[int], numeric: Sequence[int]) -> Rows:
+        for mark in "#`":
+            text = _blank_out(text, mark, _COMMENT)
+        for aside in self.asides:
+            text = _blank_out(text, aside, re.compile(f"(?m)^{re.escape(aside)}.*"))
+        decimal_comma = _has_decimal_comma(text, self.delimiter)
+        slices = _slices(text + "\n")
+        # Numbers are read as such if all are plain. If not, `numbers` sees to their text.
+        for number in [pa.float64()] * bool(numeric and not decimal_comma) + [pa.string()]:
+            types = {str(i): number for i in numeric} | {str(i): pa.string() for i in strings}
+            ragged: list[Any] = []
+            with contextlib.suppress(pa.ArrowInvalid):
+                cells = pa.concat_tables(threaded(partial(self._parse, types, ragged), slices))
+                return Rows(_without_empty_rows(cells), text, line, decimal_comma)
+        raise InputError(self._fault(ragged, text, line))
 
+    def _parse(self, types: dict[str, pa.DataType], ragged: list[Any], text: str) -> pa.Table:
         def on_ragged(row: Any) -> str:
-            # A footer is words; anything with a number in front may be a damaged row.
-            if not re.match(r'[\s,;|"]*([-+.]?\d|\w+\W+\d)', row.text):
+            # A footer is words; a line that leads with a number may be a damaged row.
+            words = r"\w+\W+" if self.delimiter == " " else rf"\w+\W+|.*[{self.delimiter}]\W*"
+            if not re.match(rf"\W*({words})?\d", row.text):
                 return "skip"
             ragged.append(row)
             return "error"
 
+        if self.delimiter != " " and '"' in text:
+            text = text.replace(f'{self.delimiter} "', f'{self.delimiter}"')
+        data = _squeeze(text.encode()) if self.delimiter == " " else text.encode()
         names = [str(i) for i in range(len(self.names))]
-        try:
-            cells = arrow_csv.read_csv(
-                pa.py_buffer(data or b"\n"),
-                arrow_csv.ReadOptions(
-                    use_threads=False, block_size=len(data) + 1, column_names=names
-                ),
-                arrow_csv.ParseOptions(delimiter=self.delimiter, invalid_row_handler=on_ragged),
-                arrow_csv.ConvertOptions(
-                    check_utf8=False,
-                    column_types=dict.fromkeys(names, pa.string()),
-                    include_columns=names if columns is None else [names[i] for i in columns],
-                    null_values=[""],
-                    strings_can_be_null=True,
-                ),
-            )
-        except pa.ArrowInvalid as error:
-            raise InputError(self._ragged(ragged, data, line)) from error
-        return Rows(_without_empty_rows(cells), text, line, self.delimiter)
+        return arrow_csv.read_csv(
+            pa.py_buffer(data if len(data) else b"\n"),
+            arrow_csv.ReadOptions(use_threads=False, block_size=len(data) + 1, column_names=names),
+            arrow_csv.ParseOptions(delimiter=self.delimiter, invalid_row_handler=on_ragged),
+            arrow_csv.ConvertOptions(
+                check_utf8=False,
+                column_types=types,
+                include_columns=list(types),
+                null_values=["", " "],
+                strings_can_be_null=True,
+            ),
+        )
 
-    def _ragged(self, rows: list[Any], data: bytes, line: int) -> str:
-        if not rows:
+    def _fault(self, ragged: list[Any], text: str, line: int) -> str:
+        if not ragged:
             return f"the table after line {line - 1} has a quote that is never closed"
-        row = rows[0]
-        whole = re.search(rb"(?m)^" + re.escape(row.text.encode()) + rb"$", data)
-        line += data.count(b"\n", 0, whole.start() if whole else 0)
+        row = ragged[0]
+        words = r"\s+".join(map(re.escape, row.text.split()[:200]))
+        found = re.search(rf"(?m)^[ \t]*{words}[ \t]*$", text)
+        line += text.count("\n", 0, found.start() if found else 0)
         cause = "cut off" if row.actual_columns < row.expected_columns else "damaged"
         return (
             f"line {line} has {row.actual_columns} fields where {row.expected_columns} are "
@@ -323,6 +297,18 @@ def first_row(head: Sequence[str], start: int) -> int | None:
     return next((i for i in range(start, len(head)) if not is_filler(head[i])), None)
 
 
+def _with_units(table: Table, head: Sequence[str]) -> Table:
+    """Take the row below the header as units, if nothing in it is a number or a date."""
+    below = first_row(head, table.start)
+    if below is None:
+        return table
+    cells = split(head[below], table.delimiter)
+    data = any(re.search(r"\d\d|^\W?\d+\W?\d*$", cell) and cell != "1" for cell in cells)
+    if data or len(cells) != len(table.names):
+        return table
+    return replace(table, start=below + 1, units=cells)
+
+
 def find_table(path: Path, head: Sequence[str], score: Callable[[list[str]], int]) -> Table | None:
     """Find the header and the delimiter, below any titles and comments.
 
@@ -336,7 +322,7 @@ def find_table(path: Path, head: Sequence[str], score: Callable[[list[str]], int
         Given a line's cells, how many the caller knows as column names. The best line is
         the header, if it scores at all.
     """
-    best, found, rows_seen = (0, False), None, 0
+    best, found, rows_seen = (False, 0), None, 0
     for i, line in enumerate(head):
         if re.match(r'[\s,;|"]*[-+]?\d+[^a-z]*(\d|\Z)(?![a-z])', line, re.IGNORECASE):
             rows_seen += 1
@@ -349,9 +335,11 @@ def find_table(path: Path, head: Sequence[str], score: Callable[[list[str]], int
             names = split(line.lstrip("# "), delimiter)
             below = first_row(head, i + 1)
             fits = below is None or len(split(head[below], delimiter)) == len(names)
-            if (known := score(names)) and (known, fits) > best:
-                best, found = (known, fits), Table(path, names, delimiter, i + 1, line)
-    return found
+            if (known := score(names)) and (fits, known) > best:
+                best, found = (fits, known), Table(path, names, delimiter, i + 1, [line])
+            if known and fits:
+                break
+    return found and _with_units(found, head)
 
 
 def headerless(path: Path, head: Sequence[str], row: str) -> Table | None:

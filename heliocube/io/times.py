@@ -3,6 +3,7 @@
 import calendar
 import contextlib
 import datetime
+import functools
 import re
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -39,7 +40,7 @@ FIELDS = {
     "ace_epoch": "aceepoch",
 }
 _FIELD_OF = {name: field for field, names in FIELDS.items() for name in names.split()}
-_TEXT_FIELDS = ("stamp", "date", "clock", "month")
+TEXT_FIELDS = ("stamp", "date", "clock", "month")
 
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,?\s+)?"
 _DATE = r"\d{8}|\d{4}-\d{3}|(?:\d+|[a-z]{3,9})[-/., ]+(?:\d+|[a-z]{3,9})[-/., ]+\d{1,4}"
@@ -161,16 +162,17 @@ def _from_count(fields: Mapping[str, np.ndarray]) -> np.ndarray:
     return np.datetime64("1996", "ns") + np.rint(fields["ace_epoch"] * 1000).astype("m8[ms]")
 
 
-def _field(label: object) -> str | None:
-    return _FIELD_OF.get(text.key(re.sub(r"(?i)\s*[(\[](utc?|gmt)[)\]]$", "", str(label))))
+@functools.lru_cache(4096)
+def _field(label: str) -> str | None:
+    return _FIELD_OF.get(text.key(re.sub(r"(?i)\s*[(\[](utc?|gmt)[)\]]$", "", label)))
 
 
-def is_time_field(label: object) -> bool:
+def is_time_field(label: str) -> bool:
     """Tell whether a column's name is that of a time or a part of one."""
     return _field(label) is not None
 
 
-def time_columns(names: Sequence[object]) -> dict[str, int]:
+def time_columns(names: Sequence[str]) -> dict[str, int]:
     """Find the columns that give the time, by field. Empty if they are not enough."""
     found: dict[str, int] = {}
     for i, name in enumerate(names):
@@ -197,6 +199,8 @@ def time_columns(names: Sequence[object]) -> dict[str, int]:
 
 
 def _month(word: str) -> int:
+    if found := re.fullmatch(r"(\d\d?)(\.0*)?", word):
+        return int(found[1])
     if word[:3].lower() not in MONTHS:
         raise CellError(word, "is not a month")
     return MONTHS.index(word[:3].lower()) + 1
@@ -320,9 +324,7 @@ class Dates:
             raise CellError(date, "is ambiguous: day or month first? Write dates like 2003-10-29")
         day, month = rest if day_first else rest[::-1]
         try:
-            return datetime.datetime(
-                year, _month(month) if month.isalpha() else int(month), int(day)
-            )
+            return datetime.datetime(year, _month(month), int(day))
         except ValueError as error:
             raise CellError(date, "is an impossible date") from error
 
@@ -330,13 +332,15 @@ class Dates:
         """Read each row's time from the columns that `time_columns` found."""
         if "stamp" in columns:
             return self.read(rows[columns["stamp"]])
-        fields = {f: rows.numbers(i) for f, i in columns.items() if f not in _TEXT_FIELDS}
+        fields = {f: rows.numbers(i) for f, i in columns.items() if f not in TEXT_FIELDS}
         if "month" in columns:
             words, index = _distinct(text.clean(rows[columns["month"]]).fill_null(""))
-            fields["month"] = np.array([int(w) if w.isdigit() else _month(w) for w in words])[index]
+            fields["month"] = np.array(list(map(_month, words)))[index]
         clock = np.zeros(1, "m8[ns]")
         if "clock" in columns:
-            cells = text.clean(rows[columns["clock"]]).fill_null("no time")
+            cells = text.clean(rows[columns["clock"]])
+            if cells.null_count:
+                raise InputError("a row has no time of day")
             if looks_like_date(cells[0].as_py()):
                 return self.read(cells)
             # A spreadsheet drops the leading zeros of HHMM, but hours alone stop at 24.
@@ -344,6 +348,7 @@ class Dates:
                 cells = pc.utf8_lpad(cells, 4, "0")
             clock = fields["clock"] = times_of_day(cells)
         if "date" in columns:
-            days = self.read(rows[columns["date"]])
+            dates, index = _distinct(rows[columns["date"]].fill_null(""))
+            days = self.read(pa.chunked_array([dates], pa.string()))[index]
             return (days.astype("M8[D]") if fields else days) + _clock(fields) + clock
         return from_fields(fields) + clock

@@ -5,7 +5,7 @@ from pathlib import Path
 import pandas as pd
 
 from heliocube.errors import InputError
-from heliocube.io import catalog, text
+from heliocube.io import catalog, files
 from heliocube.io.events import goes, richardson_cane, table
 from heliocube.io.paths import Paths, expand
 from heliocube.io.times import Dates
@@ -14,7 +14,7 @@ __all__ = ["read_events"]
 
 
 def _read(path: Path, dates: Dates, skipped: list[str]) -> pd.DataFrame:
-    head = text.read_head(path)
+    head = files.read_head(path)
     if goes.matches(head):
         return goes.read(path, skipped)
     events = richardson_cane.read(path, head, dates)
@@ -47,6 +47,6 @@ def read_events(path: Paths, *, day_first: bool | None = None) -> pd.DataFrame:
         ``goes_class``, ``peak_flux`` (W/m2), ``noaa`` (0 if none), ``latitude`` and ``longitude``.
     """
     skipped: list[str] = []
-    files = [(file.name, file) for file in expand(path)]
-    frames = catalog.read_each(files, lambda file: _read(file, Dates(day_first), skipped), skipped)
+    named = [(file.name, file) for file in expand(path)]
+    frames = catalog.read_each(named, lambda file: _read(file, Dates(day_first), skipped), skipped)
     return catalog.finished(frames, ["start"], skipped)

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from heliocube.errors import InputError
-from heliocube.io import catalog, text
+from heliocube.io import catalog, files, text
 
 FLUX_EXPONENT = {"A": -8, "B": -7, "C": -6, "M": -5, "X": -4}
 _START = re.compile(r"31\d{9}[ A-Z]{2}\d{4}")
@@ -44,7 +44,7 @@ def _times(day: np.ndarray, cells: pa.ChunkedArray) -> np.ndarray:
 def read(path: Path, skipped: list[str]) -> pd.DataFrame:
     """Read one list. Lines that are not flares go in `skipped`."""
     found = []
-    with text.open_file(path) as file:
+    with files.open_file(path) as file:
         for number, line in enumerate(file, 1):
             if row := _ROW.match(line.rstrip().upper().ljust(85)):
                 found.append(row.groups())

@@ -1,5 +1,6 @@
 """Richardson and Cane's table of near-Earth ICMEs: the web page, or its cells saved as text."""
 
+import csv
 import re
 from pathlib import Path
 
@@ -9,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from heliocube.errors import InputError
-from heliocube.io import text, times
+from heliocube.io import files, text, times
 
 WIDTH = 18
 # The places of the numbers that are kept.
@@ -23,7 +24,7 @@ NUMBERS = {
     "dst": 15,
     "v_transit": 16,
 }
-_NUMBER = r"^(?P<number>[-+]?\d+(?:[.,]\d+)?)(?:$|[^-\d.,])"
+_NUMBER = r"^(?P<number>[-+\x{2212}]?\d+(?:[.,]\d+)?(?:[eE][-+]?\d+)?)(?:$|[^-\d.,])"
 _NOTE = r"\s*(\([A-Za-z ?]*\)|\?)\s*$"
 
 
@@ -39,7 +40,7 @@ def _is_event(cells: list[str]) -> bool:
 def _page(path: Path) -> list[list[str]]:
     import lxml.html
 
-    with text.open_file(path) as file:
+    with files.open_file(path) as file:
         content = file.read()
     if "</table" not in content.lower():
         raise InputError("the page is cut off, or holds no table")
@@ -57,8 +58,9 @@ def _saved(path: Path, head: list[str]) -> list[list[str]] | None:
         if {"start", "end"} <= set(map(text.key, cells)):
             return None
         if len(cells) >= WIDTH - 1 and _is_event(cells):
-            with text.open_file(path) as file:
-                return [text.split(row, delimiter) for row in file]
+            with files.open_file(path) as file:
+                rows = csv.reader(file, delimiter=delimiter, skipinitialspace=True)
+                return [[cell.strip() for cell in row] for row in rows]
     return None
 
 

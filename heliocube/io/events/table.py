@@ -16,8 +16,8 @@ from heliocube.io.events.richardson_cane import annotated
 _ALIASES = {
     # Where a list has both, the magnetic obstacle ("mo") is the ejecta.
     "start": "mostarttime start starttime begin begintime icmestart icmestarttime tstart "
-    "eventstarttime onset from startdate",
-    "end": "moendtime end endtime stop stoptime icmeend icmeendtime tend eventendtime to enddate",
+    "eventstarttime onset startdate",
+    "end": "moendtime end endtime stop stoptime icmeend icmeendtime tend eventendtime enddate",
     "peak": "peak peaktime eventpeaktime",
     "disturbance": "disturbance datetime",
     "start_day": "startdate",

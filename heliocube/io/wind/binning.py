@@ -89,15 +89,15 @@ def mode(values: np.ndarray, sizes: np.ndarray, least: int = 1) -> np.ndarray:
     return result
 
 
-def first_valid(values: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-    """Take each variable's first finite value in bins that are none of them empty."""
+def first_valid(values: np.ndarray, order: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """Take each variable's first finite value, with the rows in `order`. No bin may be empty."""
     starts = np.cumsum(sizes) - sizes
-    result = values[:, starts]
+    result = values.take(order[starts], axis=1)
     bins = np.flatnonzero(sizes > 1)
     for offset in range(1, sizes.max(initial=0)):
         bins = bins[sizes[bins] > offset]
         held = result[:, bins]
-        result[:, bins] = np.where(np.isnan(held), values[:, starts[bins] + offset], held)
+        result[:, bins] = np.where(np.isnan(held), values[:, order[starts[bins] + offset]], held)
     return result
 
 

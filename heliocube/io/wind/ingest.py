@@ -13,7 +13,7 @@ import zarr
 from zarr.abc.store import Store
 
 from heliocube.errors import InputError
-from heliocube.io.text import naming, nothing_readable
+from heliocube.io.files import naming, nothing_readable
 from heliocube.io.times import spoken
 from heliocube.io.wind import merge, stamps
 from heliocube.io.wind.log import Log, codec

@@ -49,16 +49,21 @@ def _runs(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return keys[starts], np.diff(starts, append=len(keys))
 
 
-def _distinct(parts: list[Samples], key: Callable[[np.ndarray], list[np.ndarray]]) -> Samples:
-    """Keep one sample for each value of the first key. Other keys, then order, break ties."""
+def _distinct(parts: list[Samples], step: int) -> Samples:
+    """Keep one sample for each multiple of `step`: the nearest, and then the best ranked."""
     by_time = sorted(parts, key=lambda part: part[0][0])
-    keys = key(np.concatenate([time for time, _ in by_time]))[0]
+    keys = bins(np.concatenate([time for time, _ in by_time]), step, step)
     if (keys[1:] > keys[:-1]).all():
-        return keys, np.hstack([values for _, values in by_time]) if parts[1:] else parts[0][1]
-    all_keys = key(np.concatenate([time for time, _ in parts]))
-    order = np.lexsort(all_keys[::-1])
-    keys, sizes = _runs(all_keys[0][order])
-    return keys, binning.first_valid(np.hstack([values for _, values in parts])[:, order], sizes)
+        return keys, _values(by_time)
+    time = np.concatenate([time for time, _ in parts])
+    starts = bins(time, step, step) * step
+    order = np.argsort(starts + np.abs(time - starts), kind="stable")
+    keys, sizes = _runs(starts[order] // step)
+    return keys, binning.first_valid(_values(parts), order, sizes)
+
+
+def _values(parts: list[Samples]) -> np.ndarray:
+    return np.hstack([values for _, values in parts]) if parts[1:] else parts[0][1]
 
 
 def _place(
@@ -70,23 +75,19 @@ def _place(
     parts, dropped = _gather(series, load, first * step - early, stop * step - early)
     if not parts:
         return dropped
-    if cadence < step:
-        keys, values = _distinct(parts, lambda time: [time])
-        index, sizes = _runs(keys // step)
-    else:
-        keys, values = _distinct(
-            parts, lambda t: [bins(t, cadence, step), np.abs((t + early) % step - early)]
-        )
-        index, sizes = keys, None
+    keys, values = _distinct(parts, 1 if cadence < step else step)
+    index, sizes = _runs(keys // step) if cadence < step else (keys, None)
     index = index - first
     whole = index[-1] - index[0] + 1 == len(index)
     where = slice(index[0], index[-1] + 1) if whole else index
     for name, samples in zip(series.names, values, strict=True):
         kind = MEASURED[name].kind if name in MEASURED else "value"
         binned = samples if sizes is None else binning.REDUCTIONS[kind](samples, sizes)
-        held = cube[name][where]
-        gaps = np.isnan(held)
-        cube[name][where] = binned if gaps.all() else np.where(gaps, binned, held)
+        gaps: Any = True
+        if next(s for s in plan.series if name in s.names) is not series:
+            gaps = np.isnan(held := cube[name][where])
+            binned = np.where(gaps, binned, held)
+        cube[name][where] = binned
         if (counts := cube.get(f"{name}_count")) is not None:
             count = np.isfinite(samples) if sizes is None else binning.count(samples, sizes)
             counts[where] = np.where(gaps, count, counts[where])

@@ -1,5 +1,6 @@
 """The archives' and users' names for what we call by the ACE Science Center's."""
 
+import functools
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -79,6 +80,7 @@ def covered(flag: str) -> list[str]:
     return _COVERS.get(subject, [subject])
 
 
+@functools.lru_cache(4096)
 def _lookup(label: str, cdaweb: bool) -> str | None:
     spelled = key(label)
     if cdaweb:
@@ -91,6 +93,7 @@ def _lookup(label: str, cdaweb: bool) -> str | None:
     return subject and f"qf:{subject}"
 
 
+@functools.lru_cache(4096)
 def _readings(label: str) -> list[tuple[str, str]]:
     """List the ways to cut a label into a name and a unit."""
     label = re.sub(r"_?\(@[^)]*\)", "", label)

@@ -9,8 +9,8 @@ import pandas as pd
 import xarray as xr
 
 from heliocube.errors import InputError
+from heliocube.io.files import naming, nothing_readable, skipped_warning
 from heliocube.io.paths import expand
-from heliocube.io.text import naming, nothing_readable, skipped_warning
 from heliocube.io.wind import clean, formats, merge
 from heliocube.io.wind.options import Options
 from heliocube.io.wind.plan import make_plan

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from heliocube.errors import InputError
-from heliocube.io import text
+from heliocube.io import files
 from heliocube.io.wind.formats import asc, cdaweb, cdf, frame, hapi, hdf, omni2, swpc, table
 from heliocube.io.wind.options import Options
 from heliocube.io.wind.records import Records
@@ -28,14 +28,14 @@ def records(source: Path | pd.DataFrame, options: Options) -> Iterator[Records]:
     if isinstance(source, pd.DataFrame):
         yield from frame.read(source, options)
         return
-    with text.open_file(source, "rb") as file:
+    with files.open_file(source, "rb") as file:
         start = file.read(9)
     if start == b"SIMPLE  =":
         raise InputError("it is a FITS image, not solar-wind data")
     if read := _BINARY.get(start[:4]):
-        with text.uncompressed(source) as path:
+        with files.uncompressed(source) as path:
             yield from read(path, options)
         return
-    head = text.read_head(source)
+    head = files.read_head(source)
     module = next((module for module in _TEXT if module.matches(head)), table)
     yield from module.read(source, head, options)

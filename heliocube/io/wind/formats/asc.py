@@ -40,7 +40,7 @@ def read(path: Path, head: list[str], options: Options) -> Iterator[Records]:
         delimiter = text.delimiter_of(head[at])
         labels = text.split(head[at], delimiter)
         if find_time(labels, options):
-            table = text.Table(path, labels, delimiter, max(at, begin) + 1, head[at])
+            table = text.Table(path, labels, delimiter, max(at, begin) + 1, [head[at]])
             origin = Origin("ACE", swics=_swics_version("\n".join(head[:begin])))
             return read_table(table, options, origin)
     raise InputError("no line beside BEGIN DATA names the columns, with enough to give the time")

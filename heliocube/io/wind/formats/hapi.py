@@ -57,12 +57,12 @@ def read(path: Path, head: list[str], options: Options) -> Iterator[Records]:
         raise
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise InputError("its HAPI header is cut off or lists no parameters") from error
-    table = text.Table(path, list(labels), ",", len(lines))
+    table = text.Table(path, list(labels), ",", len(lines), units=units)
     time = {"stamp": 0}
     columns, _ = choose_columns(labels, time, options, cdaweb=True)
     declared = {c.name: str(fills[c.index]) for c in columns}
     origin = _origin(path, header, labels)
-    for records in read_table(table, options, origin, time=time, units=units, cdaweb=True):
+    for records in read_table(table, options, origin, time=time, cdaweb=True):
         for name, fill in declared.items():
             if re.fullmatch(r"[-+]?[\d.]+([eE][-+]?\d+)?", fill):
                 raw = records.values[name]

@@ -44,7 +44,7 @@ def read(path: Path, head: list[str], options: Options) -> Iterator[Records]:
     table = text.headerless(path, head, _ROW)
     if table is None or len(table.names) < WIDTH:
         raise InputError(f"an OMNI2 row has {WIDTH} fields, and its first has fewer")
-    for rows in table.blocks(sorted({*TIME.values(), *(i for i, _ in COLUMNS.values())})):
+    for rows in table.blocks((), [*TIME.values(), *(i for i, _ in COLUMNS.values())]):
         values = {}
         with rows.located():
             time = times.Dates().of_rows(rows, TIME)

@@ -33,7 +33,7 @@ def read(path: Path, head: list[str], options: Options) -> Iterator[Records]:
     table = text.headerless(path, head, r"\d{4}\s")
     if table is None or len(table.names) <= STATUS + len(layout):
         raise InputError("the list has no whole row")
-    for rows in table.blocks():
+    for rows in table.blocks((), range(STATUS + 1 + len(layout))):
         with rows.located():
             fields = {name: rows.numbers(i) for name, i in TIME.items()}
             seconds = fields.pop("second").astype("m8[s]")

@@ -1,6 +1,5 @@
 """A table with named columns: a user's CSV, and the body of most archives' text."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
@@ -9,7 +8,6 @@ from heliocube.io import text, times
 from heliocube.io.wind import names
 from heliocube.io.wind.options import Options
 from heliocube.io.wind.records import Origin, Records
-from heliocube.io.wind.units import is_unit
 
 
 def find_time(labels: Sequence[str], options: Options) -> dict[str, int]:
@@ -35,33 +33,22 @@ def read_table(
     origin: Origin,
     *,
     time: Mapping[str, int] | None = None,
-    units: Sequence[str] = (),
     cdaweb: bool = False,
     dates: times.Dates | None = None,
 ) -> Iterator[Records]:
-    """Read a table whose place is known. `units` has one entry for each column, or none."""
+    """Read a table whose place is known."""
     time = time or find_time(table.names, options)
     if not time:
         raise InputError("no column gives the time; name one with the columns option")
     columns, ignored = choose_columns(table.names, time, options, cdaweb=cdaweb)
-    stated = {c.name: c.unit or (units[c.index] if units else "") for c in columns}
+    stated = {c.name: c.unit or (table.units[c.index] if table.units else "") for c in columns}
     dates = dates or times.Dates(options.day_first)
-    for rows in table.blocks([*time.values(), *(column.index for column in columns)]):
+    strings = [i for field, i in time.items() if field in times.TEXT_FIELDS]
+    for rows in table.blocks(strings, [*time.values(), *(column.index for column in columns)]):
         with rows.located():
             stamps = dates.of_rows(rows, time)
             values = {column.name: rows.numbers(column.index) for column in columns}
         yield Records(stamps, values, stated, origin, ignored)
-
-
-def _units_row(table: text.Table, head: list[str]) -> list[str]:
-    """Return the row of units below the header, if there is one, and step over it."""
-    below = text.first_row(head, table.start)
-    cells = [] if below is None else text.split(head[below], table.delimiter)
-    has_data = any(re.match(r"[-+.]?\d[\d.,e+-]*$", cell) and cell != "1" for cell in cells)
-    if below is None or has_data or len(cells) != len(table.names) or not any(map(is_unit, cells)):
-        return []
-    table.start = below + 1
-    return cells
 
 
 def read(path: Path, head: list[str], options: Options) -> Iterator[Records]:
@@ -76,7 +63,6 @@ def read(path: Path, head: list[str], options: Options) -> Iterator[Records]:
         raise InputError(
             "it is in no known solar-wind format, and no header names a time and a variable"
         )
-    units = _units_row(table, head)
     below = text.first_row(head, table.start)
     row = [] if below is None else text.split(head[below], table.delimiter)
     time = find_time(table.names, options)
@@ -87,5 +73,6 @@ def read(path: Path, head: list[str], options: Options) -> Iterator[Records]:
         # The blank in "2003-10-29 06:00" made two fields under one name.
         (at,) = time.values()
         table.names.insert(at + 1, "")
-        time, units = {"date": at, "clock": at + 1}, units and [*units[:at], "", *units[at:]]
-    yield from read_table(table, options, Origin(), time=time, units=units)
+        table.units = table.units and [*table.units[:at], "", *table.units[at:]]
+        time = {"date": at, "clock": at + 1}
+    yield from read_table(table, options, Origin(), time=time)

@@ -1,0 +1,69 @@
+"""Open a user's file, and say what is wrong with it in one line."""
+
+import contextlib
+import csv
+import gzip
+import shutil
+import tempfile
+import zlib
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import IO, Any
+
+from heliocube.errors import HeliocubeWarning, InputError
+
+HEAD_CHARS = 2**16
+
+
+@contextlib.contextmanager
+def naming(name: object) -> Iterator[None]:
+    """Report any fault in a file as one line that starts with its name."""
+    try:
+        yield
+    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+        raise InputError(f"{name}: the compressed file is cut off or damaged") from error
+    except (InputError, OSError, csv.Error) as error:
+        raise InputError(f"{name}: {getattr(error, 'strerror', None) or error}") from error
+
+
+def nothing_readable(skipped: Sequence[str]) -> InputError:
+    """Return the error for an input in which every file is bad."""
+    others = f" (and none of the other {len(skipped) - 1:,} files could be read)"
+    return InputError(skipped[0] + others * (len(skipped) > 1))
+
+
+def skipped_warning(skipped: Sequence[str]) -> HeliocubeWarning:
+    """Return the warning for bad files among good ones."""
+    more = f" (and {len(skipped) - 1:,} more, in attrs['skipped'])"
+    return HeliocubeWarning(f"Skipped {skipped[0]}" + more * (len(skipped) > 1))
+
+
+def open_file(path: Path, mode: str = "rt") -> IO[Any]:
+    """Open a file, gzipped or not, as UTF-8 text (``"rt"``) or bytes (``"rb"``)."""
+    opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
+    text = {"encoding": "utf-8-sig", "errors": "replace"} if mode == "rt" else {}
+    return opener(path, mode, **text)
+
+
+@contextlib.contextmanager
+def uncompressed(path: Path) -> Iterator[Path]:
+    """Give a library that cannot read gzip a plain copy of the file."""
+    if path.suffix.lower() != ".gz":
+        yield path
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        copy = Path(folder, path.stem)
+        with open_file(path, "rb") as source, copy.open("wb") as target:
+            shutil.copyfileobj(source, target)
+        yield copy
+
+
+def read_head(path: Path) -> list[str]:
+    """Return the first lines of a text file: enough to hold any header."""
+    with open_file(path) as file:
+        text = file.read(HEAD_CHARS) + file.readline(HEAD_CHARS)
+    if not text.strip():
+        raise InputError("the file is empty")
+    if text.count("\0") > len(text) // 100:
+        raise InputError("it is not UTF-8 text, nor a binary format that holds this kind of data")
+    return text.split("\n")
