@@ -12,11 +12,12 @@ from heliocube.version import __version__
 
 if TYPE_CHECKING:
     from heliocube import plot, simulate
-    from heliocube.io.cubes import info, ingest, open
+    from heliocube.io.cubes import ingest, open
     from heliocube.io.debrecen import read_debrecen
     from heliocube.io.events import read_events
     from heliocube.io.fetch import fetch
     from heliocube.io.images import read_cutouts, read_images
+    from heliocube.io.info import info
     from heliocube.io.srs import read_srs
     from heliocube.io.wind import read_wind
     from heliocube.models.base import load_model
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
 
 _HOMES = {
     "fetch": "io.fetch",
-    "info": "io.cubes",
+    "info": "io.info",
     "ingest": "io.cubes",
     "link": "sources",
     "load_model": "models.base",

@@ -143,11 +143,8 @@ def _render(times: np.ndarray, events: np.ndarray, seed: int, gaps: bool) -> np.
     speed = np.linalg.norm(velocity, axis=0)
 
     truth = np.where(inside, 2, fast < 0.4)
-    out = np.array(
-        [speed, density, kelvin, *velocity, field, *(field * direction)]
-        + [oxygen, carbon, iron, iron_charge, truth],
-        np.float32,
-    )
+    plasma, magnetic = [speed, density, kelvin, *velocity], [field, *(field * direction)]
+    out = np.array([*plasma, *magnetic, oxygen, carbon, iron, iron_charge, truth], np.float32)
     if gaps:
         # Each instrument has its own outages, and SWEPAM loses the density in the slowest wind.
         for channel, rows in enumerate((slice(0, 6), slice(6, 10), slice(10, 14)), 30):

@@ -1,0 +1,64 @@
+"""The arguments that several commands share."""
+
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from heliocube.errors import InputError
+
+READING, RUNNING = "Reading wind files", "Running"
+Inputs = Annotated[list[str], Argument(help="Files, folders or a store.", metavar="INPUT...")]
+Out = Annotated[str, Option(help="The output folder, local or an fsspec URL.", metavar="DIR")]
+Model = Annotated[str | None, Option(help="Apply this saved model; fit none.", metavar="PATH")]
+Srs = Annotated[list[str] | None, Option(help="NOAA region summaries.", metavar="PATH")]
+Workers = Annotated[
+    int | None, Option(help="Use this many local processes, not threads.", rich_help_panel=RUNNING)
+]
+Scheduler = Annotated[
+    str | None, Option(help="Use this Dask scheduler.", metavar="ADDRESS", rich_help_panel=RUNNING)
+]
+Restart = Annotated[
+    bool, Option("--restart", help="Discard an unfinished job in DIR.", rich_help_panel=RUNNING)
+]
+Cadence = Annotated[
+    str | None, Option(help="The grid's step, such as 1h.", rich_help_panel=READING)
+]
+Quality = Annotated[
+    str | None, Option(help="Flags to keep: good, all, or such as 0,1.", rich_help_panel=READING)
+]
+Columns = Annotated[
+    list[str] | None,
+    Option("--column", help="Rename a column.", metavar="YOURS=OURS", rich_help_panel=READING),
+]
+Units = Annotated[
+    list[str] | None,
+    Option("--unit", help="A column's unit.", metavar="COLUMN=UNIT", rich_help_panel=READING),
+]
+DayFirst = Annotated[
+    bool | None,
+    Option("--day-first/--month-first", help="How to read 01/02/2003.", rich_help_panel=READING),
+]
+Swics = Annotated[
+    str | None, Option(help="SWICS version: 1.1, 2.0, 3.0 or all.", rich_help_panel=READING)
+]
+
+
+def given(**options: Any) -> dict[str, Any]:
+    """Return the options that the user gave."""
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def pairs(name: str, items: list[str] | None) -> dict[str, str] | None:
+    """Read repeated ``KEY=VALUE`` options."""
+    if odd := [item for item in items or () if "=" not in item]:
+        raise InputError(f"--{name} takes NAME=VALUE, not {odd[0]!r}")
+    return dict(item.rsplit("=", 1) for item in items) if items else None
+
+
+def reading(quality: str | None, columns: Any, units: Any, **others: Any) -> dict[str, Any]:
+    """Return the options of `read_wind` that the user gave."""
+    flags = (quality or "").split(",")
+    kept = list(map(int, flags)) if all(map(str.isdecimal, flags)) else quality
+    return given(
+        quality=kept, columns=pairs("column", columns), units=pairs("unit", units), **others
+    )
