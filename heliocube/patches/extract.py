@@ -1,5 +1,6 @@
 """Cut patches of both observables out of each region."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -38,15 +39,19 @@ def kind_of(frame: Frame) -> dict[str, Any]:
     }
 
 
+def same_kind(first: Mapping[str, Any], second: Mapping[str, Any]) -> bool:
+    """Tell whether patches of two kinds may be pooled. Those of no stated kind may."""
+    if "pixel_arcsec" not in first or "pixel_arcsec" not in second:
+        return True
+    same = all(first[name] == second[name] for name in ("instrument", "field_component"))
+    return same and math.isclose(first["pixel_arcsec"], second["pixel_arcsec"], rel_tol=0.12)
+
+
 def require_same_kind(first: Mapping[str, Any], second: Mapping[str, Any]) -> None:
     """Refuse to pool patches of different instruments, field components or pixel scales."""
-    names = "instrument", "field_component", "pixel_arcsec"
-    if not all(name in each for name in names for each in (first, second)):
-        return
-    a, b = ([each[name] for name in names] for each in (first, second))
-    if a[:2] != b[:2] or abs(np.log(a[2] / b[2])) > 0.12:
-        told = "{} ({} field, {} arcsec a pixel)".format
-        raise InputError(f"patches from {told(*a)} cannot be compared with those from {told(*b)}")
+    if not same_kind(first, second):
+        told = "{instrument} ({field_component} field, {pixel_arcsec} arcsec a pixel)".format_map
+        raise InputError(f"patches from {told(first)} cannot be compared with {told(second)}")
 
 
 @dataclass(frozen=True)

@@ -149,7 +149,7 @@ def coefficient_histograms(
         columns = {int(number): sample[:, index] for number, sample in samples.items()}
         span = np.quantile(np.concatenate(list(columns.values())), [0.001, 0.999])
         for number, column in columns.items():
-            counts, edges = np.histogram(column, 60, tuple(span))
+            counts, edges = np.histogram(column, min(60, int(len(column) ** 0.5)), tuple(span))
             density = counts / len(column) / np.diff(edges)
             panel.stairs(
                 density, edges, color=cluster_color(number), label=f"cluster {number}", lw=1.5

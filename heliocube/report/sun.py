@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import xarray as xr
 
 from heliocube.models.region_classifier import RegionClassifier
@@ -28,7 +27,7 @@ _COLUMNS = {
     "spot_area": "Spot area (MSH)",
     "unsigned_flux": "Flux (Mx)",
     "log_r": "log R",
-    "flare_class": "Largest flare in 24 h",
+    "flare_class": "Flare",
 }
 
 
@@ -98,10 +97,13 @@ def _regions(page: Report, found: Findings) -> None:
         .rename(columns=_COLUMNS)
         .reset_index(drop=True),
         "The tracks with the largest spots, each at its peak. West is positive, and MSH is "
-        "millionths of the hemisphere. A dash means no data. regions.csv has every row.",
+        "millionths of the hemisphere. A dash means no data. regions.csv has every row."
+        + " The flare is the largest of the next 24 hours."
+        * ("flare_class" in rows),
     )
     if np.unique(table["time"]).size > 1:
-        page.figure(sun_figures.butterfly(table), "Where and when the regions appeared.")
+        shade = "spot_area" if table["spot_area"].notnull().all() else "unsigned_flux"
+        page.figure(sun_figures.butterfly(table, shade), "Where and when the regions appeared.")
     lengths = np.bincount(table["track"].to_numpy())
     if lengths.max() >= 3:
         tracks = table["track"].to_numpy()[order]
@@ -164,7 +166,10 @@ def _clusters(page: Report, found: Findings) -> None:
     if summary["model"]:
         page.text(f"Each region takes the cluster of the nearest region in {summary['model']}.")
     else:
-        how = "as asked" if model.recipe.n_clusters else "the count with the best mean silhouette"
+        tried = model.clusters["n_clusters"].to_numpy()
+        how = "as asked" if model.recipe.n_clusters else "the most that so few regions support"
+        if len(tried) > 1:
+            how = f"the count from 2 to {tried.max()} with the best mean silhouette"
         page.text(
             f"There are {summary['clusters']} clusters, {how}. The silhouette is "
             f"{summary['silhouette']:.2f}, where 1 is a clean split and 0 is none."
@@ -190,12 +195,13 @@ def _clusters(page: Report, found: Findings) -> None:
     classes = rows if "mount_wilson" in rows and len(classes_of(rows)) else None
     if classes is not None:
         ari = summary["ari_simple_complex"]
-        score = f" The adjusted Rand index against simple (alpha, beta) and complex classes is {ari:.2f}."
-        page.figure(
-            figures.classes_by_cluster(rows["label"], classes),
-            "Mount Wilson classes by cluster. The clustering did not see them."
-            + score * pd.notna(ari),
-        )
+        caption = "Mount Wilson classes by cluster. The clustering did not see them."
+        if np.isfinite(ari):
+            caption += (
+                " The adjusted Rand index against simple (alpha, beta) and complex classes is "
+                f"{ari:.2f}, where 1 is full agreement and 0 is chance."
+            )
+        page.figure(figures.classes_by_cluster(rows["label"], classes), caption)
     page.figure(
         figures.coefficient_histograms(found.scores["sunspot"], rows["label"], model.elements),
         "The sunspot coefficients on which regions are compared, pooled by cluster.",
@@ -221,7 +227,7 @@ def _methods(page: Report, found: Findings) -> None:
     page.bullets(
         [
             "Spots: STARA (Watson et al. 2011). Regions: SMART (Higgins et al. 2011).",
-            f"R-value: the {found.settings['r_method']} recipe, summed in gauss over MDI-sized "
+            f"R-value: the '{found.settings['r_method']}' recipe, summed in gauss over MDI-sized "
             "pixels. A log R of 0 means no strong neutral line.",
             "Patches and clusters follow Moon et al. (2016). Regions are compared by the "
             f"{recipe.estimator} Hellinger distance on "
@@ -229,6 +235,5 @@ def _methods(page: Report, found: Findings) -> None:
             f"{', without regard to polarity' * recipe.mirror}. The neutral line has a weight of "
             f"{recipe.neutral_line_weight:g} and the spots the rest. "
             f"Clustering is {'spectral' if recipe.clustering == 'spectral' else 'by EAC-DC'}.",
-            "summary.json lists every setting.",
         ]
     )

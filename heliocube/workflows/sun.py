@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import asdict
+from statistics import mode
 from typing import Any
 
 import astropy.units as u
@@ -20,7 +21,7 @@ from heliocube.models.base import load_model
 from heliocube.models.region_classifier import Recipe, RegionClassifier
 from heliocube.patches.clustering import agreement
 from heliocube.patches.distances import MAX_REGIONS
-from heliocube.patches.extract import Source, kind_of, require_same_kind
+from heliocube.patches.extract import Source, kind_of, require_same_kind, same_kind
 from heliocube.patches.groups import coarsen_classes
 from heliocube.report.sun import Findings, sun_report
 from heliocube.sun import tracking
@@ -38,7 +39,6 @@ _HELD = (
     *("unsigned_flux", "log_r", "noaa", "mount_wilson", "split"),
 )
 _ENOUGH_TRACKS = 12
-_ROWS_A_WRITE = 50_000
 
 
 def run_sun(
@@ -104,7 +104,8 @@ def run_sun(
     source = _open(inputs)
     cubes = Survey.cubes_of(source)
     require(list(cubes.values()), "magnetogram", "finding active regions")
-    saved = None if model is None else _load(model, cubes)
+    saved = None if model is None else _load(model)
+    poolable = _poolable_times(cubes, saved)
     recipe, settings = _split_options(preset, options, saved)
     choice = {"max_longitude": max_longitude, "per_track": per_track, "max_regions": max_regions}
     parameters = asdict(recipe) | settings | choice | {"batch": batch}
@@ -118,7 +119,7 @@ def run_sun(
         with step("Tracking regions"):
             table = tracking.track(xr.concat(list(survey.tables(_HELD)), "region"))
             table = table if flares is None else join_flares(table, flares)
-            chosen, how = _choose(table, **choice)  # type: ignore[arg-type]
+            chosen, how = _choose(table, poolable, max_longitude, per_track, max_regions)
         with step("Clustering regions"):
             patches = recipe.cutter.collect(survey.source, chosen)
             fitted = saved or RegionClassifier.fit(patches, recipe)
@@ -128,8 +129,8 @@ def run_sun(
             fitted.save(run.product("model.zarr"))
             _write_table(run, survey, table)
         summary = _summarize(source, survey, table, chosen, fitted)
-        summary["notes"] += getattr(srs, "attrs", {}).get("notes", [])
-        summary["skipped"] += getattr(srs, "attrs", {}).get("skipped", [])
+        for catalog in srs, flares:
+            summary["skipped"] += [] if catalog is None else catalog.attrs.get("skipped", [])
         summary |= {"selection": how, "model": model and str(model)}
         with step("Drawing the report"):
             findings = Findings(survey.source, table, patches, scores, fitted, settings, summary)
@@ -149,16 +150,29 @@ def _open(inputs: Any) -> Source:
     return source
 
 
-def _load(path: store.Location, cubes: dict[str, xr.Dataset]) -> RegionClassifier:
+def _load(path: store.Location) -> RegionClassifier:
     """Load a model, and refuse it before the long pass if it cannot serve."""
     model = load_model(path)
     if not isinstance(model, RegionClassifier):
         raise InputError(f"{path} is a {model.model_type} model, not one of the sun job")
     if model.clusters is None:
         raise InputError(f"{path} has no clusters to apply: {model.why_not}")
-    for cube in cubes.values():
-        require_same_kind(kind_of(frames(cube.isel(time=[0]))[0]), model.bases["sunspot"].record)
     return model
+
+
+def _poolable_times(cubes: dict[str, xr.Dataset], saved: RegionClassifier | None) -> np.ndarray:
+    """Return the times of the frames with a continuum, and of the commonest kind."""
+    found = [
+        (frame.time, kind_of(frame))
+        for cube in cubes.values()
+        for frame in frames(cube.isel(time=has(cube, "continuum")))
+    ]
+    if not found:
+        return np.empty(0, "datetime64[ns]")
+    kind = dict(mode(tuple(kind.items()) for _, kind in found))
+    if saved is not None:
+        require_same_kind(kind, saved.bases["sunspot"].record)
+    return np.array([time for time, other in found if same_kind(kind, other)])
 
 
 def _split_options(
@@ -178,19 +192,29 @@ def _split_options(
 
 
 def _choose(
-    table: xr.Dataset, max_longitude: float | None, per_track: int, max_regions: int
+    table: xr.Dataset,
+    times: np.ndarray,
+    max_longitude: float | None,
+    per_track: int,
+    max_regions: int,
 ) -> tuple[xr.Dataset, str]:
     """Return the rows to cluster, and a sentence on how they were chosen."""
+    poolable = np.isin(table["time"].to_numpy(), times)
+    others = int(((table["spot_area"].to_numpy() > 0) & ~poolable).sum())
     for limit in (30, 70) if max_longitude is None else (max_longitude,):
-        chosen = tracking.select(table, limit * u.deg, per_track, spotted=True)
+        chosen = tracking.select(
+            table.isel(region=poolable), limit * u.deg, per_track, spotted=True
+        )
         if np.unique(chosen["track"]).size >= _ENOUGH_TRACKS:
             break
     count = chosen.sizes["region"]
+    nearest = "the frame" if per_track == 1 else f"up to {per_track} frames"
     how = (
-        f"Of each track with spots within {limit:g} degrees of the central meridian, "
-        f"{'the frame' if per_track == 1 else f'up to {per_track} frames'} nearest it "
-        f"{'was' if per_track == 1 else 'were'} chosen: {count:,} in all."
+        f"The sample takes, from each track with spots within {limit:g} degrees of the central "
+        f"meridian, {nearest} nearest it: {count:,} in all."
     )
+    if others:
+        how += f" It leaves out {others:,} of another instrument, field component or pixel scale."
     if max_longitude is None and limit > 30:
         how += f" The usual 30 degrees held fewer than {_ENOUGH_TRACKS} tracks."
     if count > max_regions:
@@ -209,27 +233,15 @@ def _labels(model: RegionClassifier, scores: Any, table: xr.Dataset) -> xr.Varia
 
 
 def _write_table(run: Run, survey: Survey, held: xr.Dataset) -> None:
-    """Write every column of every row, some batches at a time."""
+    """Write every column of every row, a part at a time."""
+    added = held.drop_vars(_HELD[1:], errors="ignore")
 
     def parts() -> Iterator[xr.Dataset]:
-        done, waiting = 0, []
-        tables = survey.tables()
-        for table in tables:
-            waiting.append(table)
-            count = sum(each.sizes["region"] for each in waiting)
-            if count >= _ROWS_A_WRITE or done + count == held.sizes["region"]:
-                added = held.drop_vars(_HELD[1:], errors="ignore").isel(
-                    region=slice(done, done + count)
-                )
-                yield xr.concat(waiting, "region").assign(added.data_vars)
-                done, waiting = done + count, []
-                if done == held.sizes["region"]:
-                    return
+        return (part.merge(added, join="left") for part in survey.tables())
 
     url = run.product("result.zarr")
-    if "heliocube_kind" not in (
-        store.root_attrs(url) or {}
-    ):  # A resumed job may have got this far.
+    # A resumed job may have got this far.
+    if "heliocube_kind" not in (store.root_attrs(url) or {}):
         with store.transaction(url) as target:
             for part in parts():
                 record = store.provenance(run.record["parameters"], part.attrs.get("inputs", ()))

@@ -24,6 +24,7 @@ from heliocube.sun.regions import survey
 from heliocube.workflows.progress import track
 from heliocube.workflows.run import Run
 
+_ROWS_AT_ONCE = 10_000
 _Part = tuple[str, slice]  # a cube's group in the store, and some of its frames
 
 
@@ -78,16 +79,22 @@ class Survey:
             saved.write_json(f"{number}.json", {"damaged": damaged, "rows": _to_json(tables)})
 
     def tables(self, columns: Sequence[str] | None = None) -> Iterator[xr.Dataset]:
-        """Yield the rows of each batch, with these columns where it has them."""
-        saved = Folder(self.run.scratch("rows"))
-        for number in range(len(self._batches())):
+        """Yield the rows in parts of a few batches, with those of `columns` that they have."""
+        saved, count, waiting = Folder(self.run.scratch("rows")), len(self._batches()), []
+        for number in range(count):
             rows = saved.read_json(f"{number}.json")["rows"]
             variables = {
                 name: ("region", np.array(values, dtype), attrs)
                 for name, (dtype, values, attrs) in rows["columns"].items()
                 if columns is None or name in columns
             }
-            yield xr.Dataset(variables, attrs=rows["attrs"])
+            waiting.append(xr.Dataset(variables, attrs=rows["attrs"]))
+            if (
+                number + 1 == count
+                or sum(each.sizes["region"] for each in waiting) >= _ROWS_AT_ONCE
+            ):
+                yield xr.concat(waiting, "region")
+                waiting = []
 
     def _batches(self) -> list[list[_Part]]:
         parts = [

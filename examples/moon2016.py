@@ -1,0 +1,187 @@
+"""Redo the study of Moon et al. (2016): every table and figure, in one report.
+
+python examples/moon2016.py                           # 424 simulated regions
+python examples/moon2016.py mdi/ --srs catalogs/srs   # your own images
+"""
+
+import argparse
+import sys
+from pathlib import Path
+
+import pandas as pd
+
+import heliocube as hc
+from heliocube.io.images import read_any
+from heliocube.patches.groups import coarsen_classes, count_patches
+from heliocube.plot import patches as figures
+from heliocube.plot import sun as sun_figures
+from heliocube.report.page import Report
+
+METHODS = ("svd", "nmf")
+
+
+def load_sample(args):
+    """Return the images, and one row for each labelled region, near the central meridian."""
+    count = 24 if args.quick else 424
+    if args.inputs:
+        images, srs = read_any(args.inputs), hc.read_srs(args.srs)
+        for line in images.attrs["skipped"]:
+            print("Skipped", line)
+    else:
+        mission = {"frames": round(count / 1.65), "cadence": "2D"}
+        images = hc.simulate.sun(size=512 if args.quick else 1024, **mission)
+        srs = hc.simulate.sun_regions(**mission)
+    options = {"preset": "moon2016"} if args.paper else {"r_method": "moon"}
+    regions = images.sun.regions(srs, **options)
+    regions = regions.sel(region=coarsen_classes(regions).index.to_numpy())
+    regions = regions.sun.select(f"{args.max_longitude} deg", per_track=1, spotted=True)
+    regions = regions if args.inputs else regions.isel(region=slice(count))
+    if regions.sizes["region"] < 5:
+        raise hc.InputError(f"the study needs 5 labelled regions, not {regions.sizes['region']}")
+    return images, regions.assign(mount_wilson=coarsen_classes(regions, 4).to_xarray())
+
+
+def plus_minus(result):
+    mean, std = (result[name].to_pandas().map("{:.3f}".format) for name in ("mean", "std"))
+    return mean + " ± " + std
+
+
+def describe_sample(page, images, regions, patches):
+    page.section("The sample")
+    counts = count_patches(patches.pixels, regions).to_frame("patches")
+    counts.insert(0, "regions", regions.mount_wilson.to_series().value_counts())
+    page.table(counts, "Regions and sunspot patches by class (the paper's Table 1).")
+    if "time" in images.dims:
+        time = regions.time[regions.spot_area.argmax("region")].values
+        page.figure(sun_figures.masks(images, time), "One frame's masks (its Figure 1).")
+    page.figure(figures.patch_counts(patches, regions), "Patches per region (its Figure 2).")
+    found = patches.patches.intrinsic_dimension()
+    page.text(
+        f"The mean intrinsic dimension is {float(found.linear.mean()):.1f} by principal components "
+        f"and {float(found.graph.mean()):.1f} by neighbour graphs, which suggests a rank of "
+        f"{found.suggested_rank}."
+    )
+
+
+def compare_classes(page, regions, patches, method, args):
+    for rank in {"svd": (5, 6), "nmf": (8, 9)}[method][args.quick :]:
+        repeats = 1 if args.quick else {"svd": 100, "nmf": 100 if args.paper else 5}[method]
+        found = patches.patches.compare_dictionaries(regions, method, rank, repeats=repeats)
+        caption = f"Grassmann distances at rank {rank}, over {repeats} draws (its Table 3)."
+        page.table(plus_minus(found), caption)
+
+
+def cluster_sunspots(page, regions, scores, options):
+    pooled = scores.patches.hellinger(options["estimator"], by=regions)
+    page.table(pooled.to_pandas(), "Hellinger distances between pooled classes (its Table 4).")
+    distances = scores.patches.hellinger(**options)
+    means = distances.patches.mean_by(regions)
+    page.table(plus_minus(means), "Mean Hellinger distances between regions (its Table 5).")
+
+    clusters, simple = distances.cluster.eacdc(2), coarsen_classes(regions)
+    page.text(
+        f"The silhouette favours {distances.cluster.eacdc().n_clusters} clusters; the paper takes "
+        f"2. Against simple and complex classes, their adjusted Rand index is "
+        f"{clusters.agreement(simple):.2f} by EAC-DC, and "
+        f"{distances.cluster.spectral(2).agreement(simple):.2f} by plain spectral clustering."
+    )
+    page.figure(clusters.plot.embedding(regions), "The embedding (its Figure 6).")
+    page.figure(clusters.plot.similarity(), "Mean similarity of each region (its Figure 7).")
+    page.table(clusters.similarities(), "Mean similarity between clusters (its Table 8).")
+    page.figure(clusters.plot.classes(regions), "Classes by cluster (its Figure 8).")
+    page.table(clusters.sizes(regions), "Patches per region, by class and cluster (its Table 9).")
+    page.figure(clusters.plot.coefficients(scores, [2]), "Element 2 by cluster (its Figure 9).")
+    return distances, clusters
+
+
+def gradient_elements(basis):
+    return basis.table().query("dominant == 'magnetogram'").gradient.nlargest(2).index.tolist()
+
+
+def add_neutral_line(page, regions, patches, sunspot, method, options):
+    basis = patches.patches.factorize(method)
+    choices = {"all its elements (its Figure 10)": None}
+    if method == "svd":
+        choices["its field gradients alone (its Figure 11)"] = gradient_elements(basis)
+    for name, elements in choices.items():
+        line = basis.transform(patches).patches.hellinger(elements=elements, **options)
+        ari = sunspot.patches.sweep(line, regions)
+        page.figure(figures.sweep(ari), f"The neutral line mixed in, with {name}.")
+
+
+def correlate_with_r(page, images, regions, options):
+    regions = regions.isel(region=(regions.mount_wilson != "alpha") & (regions.log_r > 0))
+    patches = images.patches.extract("r_value", regions, max_patches=options["max_patches"])
+    svd, nmf = (patches.patches.factorize(method) for method in METHODS)
+    rows = {}
+    for name, basis, elements in [
+        ("SVD, all", svd, None),
+        ("SVD, magnetogram", svd, "magnetogram"),
+        ("SVD, field gradients", svd, gradient_elements(svd)),
+        ("NMF, all", nmf, None),
+    ]:
+        distances = basis.transform(patches).patches.hellinger(elements=elements, **options)
+        for method in "eacdc", "spectral":
+            rows[name, method] = getattr(distances.cluster, method)(2).correlation(regions)
+    table = pd.DataFrame(rows).T.rename_axis(["elements", "clustering"])
+    caption = f"Correlation of two clusters with R, on {len(distances)} regions (its Table 10)."
+    page.table(table, caption)
+
+
+def study(args):
+    print("Finding regions")
+    images, regions = load_sample(args)
+    subtitle = f"{regions.sizes['region']} regions"
+    simulated = bool(images.attrs.get("simulated"))
+    page = Report("The study of Moon et al. (2016)", subtitle, simulated=simulated)
+    options = {"estimator": "ensemble" if args.paper else "corrected", "max_patches": 1000}
+
+    print("Cutting patches")
+    spots = images.patches.extract("sunspot", regions)
+    line = images.patches.extract("neutral_line", regions, max_patches=options["max_patches"])
+    describe_sample(page, images, regions, spots)
+    labels = []
+    for method in METHODS:
+        print("Clustering with", method.upper())
+        page.section(method.upper())
+        basis = spots.patches.factorize(method)
+        page.figure(basis.plot(), "The dictionary (its Figures 4 and 5).")
+        compare_classes(page, regions, spots, method, args)
+        distances, clusters = cluster_sunspots(page, regions, basis.transform(spots), options)
+        add_neutral_line(page, regions, line, distances, method, options)
+        labels.append(clusters.labels)
+    page.text(f"The SVD and NMF clusters agree at an index of {clusters.agreement(labels[0]):.2f}.")
+
+    page.section("The R-value")
+    try:
+        correlate_with_r(page, images, regions, options)
+    except hc.InputError as error:
+        page.text(f"Left out: {error}.")
+    args.out.mkdir(parents=True, exist_ok=True)
+    (args.out / "moon2016.html").write_text(page.render(), encoding="utf-8")
+    print("Wrote", args.out / "moon2016.html", "(simulated data)" * simulated)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("inputs", nargs="*", help="FITS files or folders; by default, a simulation")
+    parser.add_argument("--srs", help="NOAA region summaries, for the classes of your own images")
+    parser.add_argument("--out", type=Path, default=Path("out"), help="the output folder")
+    parser.add_argument("--max-longitude", type=float, default=30, help="in degrees")
+    parser.add_argument("--quick", action="store_true", help="a small sample and few repeats")
+    parser.add_argument(
+        "--paper",
+        action="store_true",
+        help="the paper's slower choices: its neutral line, its estimator, and 100 NMF draws",
+    )
+    args = parser.parse_args()
+    if args.inputs and not args.srs:
+        parser.error("your own images need --srs, for their Mount Wilson classes")
+    try:
+        study(args)
+    except hc.InputError as error:
+        sys.exit(f"error: {error}")
+
+
+if __name__ == "__main__":
+    main()
