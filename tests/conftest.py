@@ -7,6 +7,8 @@ from types import SimpleNamespace
 import dask
 import pytest
 
+import heliocube as hc
+
 
 @pytest.fixture(scope="session")
 def data():
@@ -43,3 +45,18 @@ def cli():
         return SimpleNamespace(exit_code=stopped.value.code or 0, output=text.getvalue())
 
     return run
+
+
+@pytest.fixture(scope="session")
+def ace(data):
+    return hc.read_wind(data / "wind/tables/ace_2002_2004.csv")
+
+
+@pytest.fixture(scope="session")
+def icmes(data):
+    return hc.read_events(data / "catalogs/icme/richardson_cane_2019.csv")
+
+
+@pytest.fixture(scope="session")
+def simulated_wind():
+    return hc.simulate.wind(365).compute()

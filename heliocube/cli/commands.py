@@ -152,10 +152,10 @@ def ingest(
 
         done = cubes.ingest(inputs, store, track=partial(track, description="Reading"), **options)
     if "rows" in done:
-        added = f"{len(done['added']):,} files; {store} holds {done['rows']:,} rows of {done['cadence']}"
+        added, held = f"{len(done['added']):,} files", "{rows:,} rows of {cadence}".format(**done)
     else:
-        added = f"{done['added']:,} images; {store} holds {done['total']:,}"
-    conclude(done | {"headline": [f"Added {added}"]})
+        added, held = f"{done['added']:,} images", f"{done['total']:,}"
+    conclude(done | {"headline": [f"Added {added}; {store} holds {held}"]})
 
 
 @app.command()

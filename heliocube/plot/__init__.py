@@ -1,1 +1,5 @@
 """Figures. Each takes an optional ``ax`` and returns matplotlib objects."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

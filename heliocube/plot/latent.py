@@ -131,7 +131,11 @@ def violins(sample: xr.Dataset, ax: Any = None) -> list[Axes]:
     _violins(grid[0], sample.scaled, "Scaled features")
     _violins(grid[1], sample.scores, "Latent components")
     scaled, rebuilt = sample.scaled.to_numpy(), sample.rebuilt.to_numpy()
-    error = rebuilt[scaled != 0] / scaled[scaled != 0] - 1
+    # A relative error means nothing for features centred on zero.
+    relative = scaled.mean() > 0.5 * np.abs(scaled).mean()
+    error = (
+        rebuilt[scaled != 0] / scaled[scaled != 0] - 1 if relative else (rebuilt - scaled).ravel()
+    )
     low, centre, high = np.quantile(error, [0.1587, 0.5, 0.8413])
     # Quantiles, because values near zero give the relative error unbounded tails.
     sigma = max((high - low) / 2, 1e-6)
@@ -141,6 +145,10 @@ def violins(sample: xr.Dataset, ax: Any = None) -> list[Axes]:
     )
     normal = np.exp(-0.5 * ((x - centre) / sigma) ** 2) / (sigma * np.sqrt(2 * np.pi))
     grid[2].plot(x, normal, "k", lw=1, label=f"normal, sd {sigma:.2g}")
-    grid[2].set(title="Reconstruction", xlabel="relative error", ylabel="density")
+    grid[2].set(
+        title="Reconstruction",
+        xlabel="relative error" if relative else "scaled error",
+        ylabel="density",
+    )
     grid[2].legend(fontsize=8)
     return grid

@@ -23,6 +23,8 @@ _BY_MEANING = {
     "slow": "#009E73",
     "sector_reversal": "#E69F00",
     "transient": "#D55E00",
+    "icme": "#D55E00",
+    "ambient": "#555555",
     "unclassified": NO_DATA,
 }
 

@@ -179,6 +179,7 @@ def carrington_stack(
     ax.set(xlim=extent[:2], ylim=extent[2:], xticks=range(0, 361, 60), ylabel="Carrington rotation")
     ax.set_xlabel("Carrington longitude at the source surface (deg)")
     ax.yaxis.set_major_locator(MaxNLocator(integer=True))
+    ax.yaxis.set_major_formatter("CR {x:.0f}")  # Bare, the numbers of these decades pass for years.
     return ax
 
 

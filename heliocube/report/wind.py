@@ -168,8 +168,8 @@ def _inputs(page: Report, found: Findings, summary: dict[str, Any]) -> None:
     )
     if found.sample.sizes["time"] < summary["samples"]:
         page.text(
-            f"Counts and scores are exact. Figures and medians come from {found.sample.sizes['time']:,} "
-            "samples spread evenly over the mission."
+            "Counts and scores are exact. Figures and medians come from "
+            f"{found.sample.sizes['time']:,} samples spread evenly over the mission."
         )
 
 
@@ -183,8 +183,8 @@ def _classes(page: Report, found: Findings, summary: dict[str, Any]) -> None:
         table = table.join(medians.rename(columns=style.label))
     page.table(
         table,
-        f"Each class's size and medians. Classes are numbered by {found.model.record['ordered_by']}, "
-        "and take their family from published signatures, with no catalog.",
+        "Each class's size and medians. Classes take their family from published signatures, "
+        f"with no catalog, and are numbered by {found.model.record['ordered_by']}.",
     )
     page.figure(plots.class_shares(label), "The share of the time in each class. Grey has gaps.")
     if valid := [
@@ -213,16 +213,12 @@ def _trust(page: Report, found: Findings, summary: dict[str, Any]) -> None:
         caption = (
             "Skill at finding the listed ICMEs, on the same samples. The family uses no catalog."
         )
-        fresh = (
-            " The icme flag was calibrated on a catalog, so on those years its score flatters it."
-        )
+        fresh = " The icme flag was calibrated on a catalog, and scores high on the same years."
         page.table(skill, caption + fresh * ("icme" in skill.index))
     for name in (name for name in SCHEMES if name in found.labels):
         table = compare.crosstab(found.counts, found.labels["label"], found.labels[name])
         described = variables.REGISTRY[name].description
-        page.table(
-            table.rename_axis("class"), f"Samples in each class and each {name} {described}."
-        )
+        page.table(table.rename_axis("class"), f"Samples in each class, by their {described}.")
 
 
 def _busiest(found: Findings) -> slice:
@@ -239,8 +235,7 @@ def _through_time(page: Report, found: Findings) -> None:
     caption = "Proton speed over a well-covered, active stretch, coloured by each labelling."
     page.figure(
         plots.class_series(found.sample["proton_speed"].sel(time=window), rows, found.events),
-        caption
-        + " Grey bands are listed ICMEs, and lines are shocks." * (found.events is not None),
+        caption + " Grey bands are listed ICMEs; lines, shocks." * (found.events is not None),
     )
     marks = " Circles are sunspot groups, sized by area." * (found.regions is not None)
     page.figure(
@@ -263,7 +258,7 @@ def _space(page: Report, found: Findings) -> None:
     if reduced:
         page.figure(
             model.embedding.plot.violins(features),
-            "The features as scaled, their reduction, and the relative error of decoding it.",
+            "The features as scaled, their reduction, and the error of decoding it.",
         )
     if not isinstance(model.core, SelfOrganizingMap):
         if planar:

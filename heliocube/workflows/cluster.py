@@ -15,7 +15,7 @@ MAX_WORKERS = 512
 
 @contextlib.contextmanager
 def computing(workers: int | None = None, scheduler: str | None = None) -> Iterator[None]:
-    """Run on `workers` new local processes, on the `scheduler` at an address, or else on threads."""
+    """Run on `workers` new local processes, on the `scheduler` at an address, or on threads."""
     if workers is not None and scheduler is not None:
         raise InputError("give --workers or --scheduler, not both")
     if workers is not None and not 1 <= workers <= MAX_WORKERS:

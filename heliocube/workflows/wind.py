@@ -170,4 +170,4 @@ def _classify(run: Run, ds: xr.Dataset, model: WindClassifier) -> xr.Dataset:
     stored = store.read(url, drop_variables="time").assign_coords(
         ds.coords.to_dataset()[["time"]].coords
     )
-    return stored if ds.chunks else stored.compute()
+    return stored[list(result)] if ds.chunks else stored[list(result)].compute()

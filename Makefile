@@ -1,0 +1,40 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: install demo test lint docs wheel bench scale validate
+
+# One stamp for each set of extras, so that a target installs only what it needs, and only once.
+.venv/.with-%: pyproject.toml constraints.txt
+	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet -c constraints.txt -e ".[$*]"
+	touch $@
+
+install: .venv/.with-dev
+	touch .venv/.with-test .venv/.with-search
+
+demo: .venv/.with-search
+	$(BIN)/heliocube demo --out demo
+
+test: .venv/.with-test
+	$(BIN)/pytest -n auto --dist loadfile -q
+
+lint: .venv/.with-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+docs: .venv/.with-dev
+	$(BIN)/mkdocs build --strict --quiet
+
+wheel: .venv/.with-dev
+	$(BIN)/python -m build --wheel
+
+bench: .venv/.with-dev
+	$(BIN)/python benchmarks/run.py $(AREAS)
+
+scale: .venv/.with-dev
+	$(BIN)/python benchmarks/scale.py $(JOBS)
+
+validate: .venv/.with-dev
+	$(BIN)/python benchmarks/validate_wind.py

@@ -1,0 +1,67 @@
+import numpy as np
+import pytest
+from matplotlib.colors import to_hex
+from matplotlib.figure import Figure
+
+import heliocube as hc
+from heliocube.plot.style import class_color
+
+
+@pytest.fixture(scope="module")
+def fitted(simulated_wind):
+    model = simulated_wind.wind.fit(n_classes=6, random_state=0)
+    return model, model.features.compute(simulated_wind), model.predict(simulated_wind)
+
+
+def test_a_class_keeps_its_colour(simulated_wind, fitted):
+    model, features, result = fitted
+    wanted = [class_color(number).lower() for number in range(6)]
+    cells = model.plot.hits().collections[1].get_facecolors()
+    assert [to_hex(cells[list(model.classes).index(n)]) for n in range(6)] == wanted
+    series = hc.plot.class_series(simulated_wind.proton_speed, result.label)[0]
+    assert [to_hex(line.get_color()) for line in series.lines[1:]] == wanted
+    assert [len(line.get_xdata()) for line in series.lines[1:]] == list(
+        np.bincount(result.label + 1)[1:]
+    )
+    histograms = hc.plot.class_histograms(simulated_wind.O7to6, result.label)[0]
+    assert [to_hex(patch.get_facecolor()) for patch in histograms.patches] == wanted
+    scatter = hc.plot.projection(model.embedding.transform(features), result.label)
+    assert [to_hex(line.get_color()) for line in scatter.lines] == wanted
+
+
+def test_planes_show_physical_values_and_every_boundary(fitted):
+    model = fitted[0]
+    plane = model.plot.components(["proton_speed"])[1]
+    assert plane.get_title() == "proton_speed (km/s)"
+    np.testing.assert_allclose(plane.collections[0].get_array(), model.nodes.proton_speed)
+    first, second = model.classes[model.som.lattice.edges.T]
+    assert len(plane.collections[1].get_segments()) == (first != second).sum()
+
+
+def test_events_are_drawn(simulated_wind, fitted):
+    events = hc.simulate.wind_events()
+    shocks = events.assign(end=events.start, kind="shock").iloc[2:7]
+    panel = hc.plot.class_series(simulated_wind.proton_speed, fitted[2].family, events)[0]
+    assert len(panel.collections[0].get_paths()) == len(events)
+    panel = hc.plot.class_series(simulated_wind.proton_speed, fitted[2].family, shocks)[0]
+    assert len(panel.collections[1].get_segments()) == 5
+
+
+def test_every_figure_draws_where_it_is_told(simulated_wind, fitted):
+    model, features, result = fitted
+    x15, scores = simulated_wind.wind.scheme("X15"), model.embedding.transform(features)
+    calls = [
+        (1, model.plot.rgb),
+        (1, lambda ax: model.plot.codebook(features, ax=ax)),
+        (3, model.plot.convergence),
+        (4, lambda ax: model.plot.subsets(features, x15, "O7to6", ax=ax)),
+        (3, lambda ax: model.embedding.plot.violins(features, ax=ax)),
+        (4, lambda ax: hc.plot.class_densities(scores, x15, ax=ax)),
+        (1, lambda ax: hc.plot.class_shares(result.label, ax=ax)),
+        (1, lambda ax: hc.plot.carrington_stack(simulated_wind, result.family, ax=ax)),
+    ]
+    for count, call in calls:
+        given = Figure().subplots(1, count)
+        assert list(np.ravel(call(ax=given))) == list(np.ravel(given))
+        assert all(ax.has_data() for ax in np.ravel(given))
+        np.ravel(given)[0].figure.draw_without_rendering()

@@ -1,0 +1,49 @@
+import numpy as np
+import pytest
+import xarray as xr
+from hypothesis import given
+from hypothesis import strategies as st
+
+import heliocube as hc
+
+NAMES = [
+    "proton_speed",
+    "proton_density",
+    "proton_temp",
+    "Bmag",
+    "O7to6",
+    "C6to5",
+    "FetoO",
+    "avqFe",
+]
+
+
+@given(st.integers(20, 200), st.integers(0, 5), st.integers(0, 9))
+def test_a_sample_depends_only_on_its_time(chunk, day, seed):
+    whole = hc.simulate.wind(12, cadence="30min", random_state=seed).compute()
+    part = hc.simulate.wind(
+        6, start=f"2002-01-0{day + 1}", chunk=chunk, random_state=seed
+    ).compute()
+    xr.testing.assert_allclose(part, whole.sel(time=part.time))
+
+
+def test_a_whole_mission_is_lazy(no_compute):
+    with no_compute():
+        assert hc.simulate.wind(14 * 365, cadence="64s").sizes["time"] == 6_898_500
+
+
+def test_it_resembles_the_real_table(ace, simulated_wind):
+    real, ours = (np.log10(ds[NAMES].to_dataframe()) for ds in (ace, simulated_wind))
+    assert ((ours.median() - real.median()).abs() < 0.5 * real.std()).all()
+    np.testing.assert_allclose(ours.std(), real.std(), rtol=0.35)
+    np.testing.assert_allclose(
+        ours.corr().proton_speed[:-1], real.corr().proton_speed[:-1], atol=0.2
+    )
+
+
+def test_streams_recur_and_icmes_are_listed(simulated_wind):
+    speed = simulated_wind.proton_speed.to_series()
+    assert speed.autocorr(655) > 0.5
+    assert 0 < speed.isna().mean() < 0.1
+    found = hc.skill(simulated_wind[["true_family"]], hc.simulate.wind_events())
+    assert found.f1.item() == pytest.approx(1, abs=0.02)
