@@ -51,8 +51,8 @@ def decoding():
 def geometry():
     (frame,), image = frames(hc.read_images(EXPORT)), sunpy.map.Map(EXPORT)
     seconds, ours = best(frame.locate)
-    peer, theirs = best(lambda: sunpy.map.all_coordinates_from_map(image).transform_to(
-        "heliographic_stonyhurst"), repeat=1)  # fmt: skip
+    every_pixel, surface = sunpy.map.all_coordinates_from_map, "heliographic_stonyhurst"
+    peer, theirs = best(lambda: every_pixel(image).transform_to(surface), repeat=1)
     error = np.abs(ours.latitude - theirs.lat.to_value(u.deg))[frame.disk(0.99)].max()
     yield Row("Coordinates of one frame", seconds, "sunpy", peer, 2, f"within {error:.0e} deg")
     later = frames(hc.read_images(MDI))[1]

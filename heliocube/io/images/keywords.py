@@ -16,9 +16,10 @@ _OTHER_SEGMENTS = re.compile(
     r"|vlos_mag|dop_width|eta_0|damping|src_\w+|alpha_mag|\w+_(err|map)"
 )
 _OTHER_KINDS = {
-    "doppler": "a Dopplergram",
+    "doppl": "a Dopplergram",
     "depth": "a line-depth image",
     "width": "a line-width image",
+    "filtergram": "a filtergram",
     "synoptic": "a synoptic chart",
     "mask": "a mask",
 }
@@ -36,7 +37,7 @@ def split_name(name: str) -> tuple[str, str]:
 
 def is_quick_look(cards: Cards) -> bool:
     """Tell whether this is one of the uncalibrated MDI summary files, ``smdi_*``."""
-    return "RADIUS" in cards and "CROT" in cards and "T_OBS" not in cards
+    return "RADIUS" in cards and "T_OBS" not in cards and ("REFTIME" in cards or "CROT" in cards)
 
 
 @lru_cache(maxsize=64)
@@ -58,7 +59,7 @@ def _observable(cards: Cards, name: str, segment: str, instrument: str) -> str:
     unit = cards.text("BUNIT", "_BUNIT")
     content = cards.text("DPC_OBSR", "CONTENT")
     if is_quick_look(cards):
-        content = cards.text("OUTFIL").rpartition("/")[2] or name
+        content = f"{cards.text('OUTFIL').rpartition('/')[2]} {name}"
     words = f"{content} {segment}".lower()
     if _OTHER_SEGMENTS.fullmatch(segment):
         is_cutout = "HARPNUM" in cards or "TARPNUM" in cards

@@ -1,16 +1,17 @@
 """Frames of a cube as sunpy Maps, with headers built afresh from the cube's coordinates."""
 
 import math
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
 import xarray as xr
 
 from heliocube.errors import InputError, choose
 from heliocube.geometry import Frame, frames
 from heliocube.io.images.keywords import OBSERVABLES
 from heliocube.io.images.times import as_tai
+from heliocube.io.times import to_time
 
 if TYPE_CHECKING:
     from sunpy.map import GenericMap, MapSequence
@@ -92,9 +93,20 @@ def _present(images: xr.DataArray) -> np.ndarray:
     return present
 
 
+@cache
+def _load_leap_seconds() -> None:
+    """Make astropy's once-only check of its leap seconds now, when it may not download them."""
+    from astropy.time import Time
+    from astropy.utils import iers
+
+    with iers.conf.set_temp("auto_download", False), iers.conf.set_temp("auto_max_age", None):
+        _ = Time("2000-01-01").tai
+
+
 def _maps(images: xr.DataArray) -> list["GenericMap"]:
     from sunpy.map import Map
 
+    _load_leap_seconds()
     name, units = str(images.name or "image"), images.attrs.get("units", "")
     if images.dtype.kind != "f" and name in OBSERVABLES:
         name, units = "mask", ""  # A comparison keeps the name of what was compared.
@@ -131,8 +143,7 @@ def to_map(
         images, time = images.isel(time=[time]), None
     present = _present(images)
     if time is not None:
-        wanted = pd.to_datetime(time.utc.isot if hasattr(time, "utc") else time, utc=True)
-        gaps = images["time"].to_numpy()[present] - wanted.tz_localize(None).to_datetime64()
+        gaps = images["time"].to_numpy()[present] - to_time(time)
         present = present[[np.abs(gaps).argmin()]]
     elif present.size > 1:
         raise InputError(

@@ -3,6 +3,8 @@
 astropy decodes a frame tile by tile from Python, which is slower and keeps other threads waiting.
 """
 
+from typing import Any
+
 import numpy as np
 from numba import njit
 from numba.cpython.unsafe.numbers import leading_zeros
@@ -22,7 +24,7 @@ def _window(heap: np.ndarray, at: int) -> np.uint64:
 
 
 @njit(cache=True, nogil=True, inline="always")
-def _top(word: np.uint64, count: int) -> np.int64:
+def _top(word: np.uint64, count: int) -> Any:
     return np.int64(word >> np.uint64(64 - count))
 
 
@@ -63,7 +65,7 @@ def decode_rows(heap: np.ndarray, tiles: np.ndarray, bytepix: int, out: np.ndarr
                     while _top(bits, _RUN) == 0:
                         step, at = step + _RUN, at + _RUN
                         bits = _window(heap, at)
-                    zeros = np.int64(leading_zeros(bits))
+                    zeros: Any = np.int64(leading_zeros(bits))  # type: ignore[call-arg]
                     low = _top(bits << np.uint64(zeros), split + 1) - (1 << split)
                     step = ((step + zeros) << split) | low
                     at += zeros + 1 + split

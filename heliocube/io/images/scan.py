@@ -181,7 +181,7 @@ def scan(inputs: Any) -> tuple[list[Image], Log]:
     names = [os.fspath(path) for path in paths] + [name for name, _ in items]
     rest = [f"and {len(names) - MAX_INPUTS:,} more"] if len(names) > MAX_INPUTS else []
     log = Log(names[:MAX_INPUTS] + rest)
-    named = set(names)
+    named = set(map(os.path.normpath, names))
     for file in files:
         if is_fits(file) or str(file) in named:
             # Absolute, as a worker may run in another folder.

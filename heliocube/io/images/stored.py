@@ -1,7 +1,7 @@
 """Image stores: each observable in its own group, as recorded, in order of arrival."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -18,14 +18,14 @@ from heliocube.io.images.keywords import OBSERVABLES, segment_fields
 from heliocube.io.images.pairing import TOLERANCE, distinct, nanoseconds, paired, rank, stack
 from heliocube.io.images.pixels import DamagedFileError
 from heliocube.io.images.read import Kind, of_one_kind
-from heliocube.io.images.scan import MAX_INPUTS, Image, Log, scan
+from heliocube.io.images.scan import MAX_INPUTS, Image, Log, scan, some
 from heliocube.io.images.times import NO_TIME
 from heliocube.parallel import spans
 from heliocube.variables import attrs
 
 KIND = "images"
 BATCH_SIZE = 256
-_PRIVATE = ("heliocube_kind", "heliocube_format")
+_PRIVATE = ("heliocube_kind", "heliocube_format", "unfinished", "finished_rows")
 
 _Stack = Callable[[Sequence[Image], str], xr.Variable]
 
@@ -57,13 +57,15 @@ def _root(store: stores.Location) -> dict[str, Any]:
     return root
 
 
-def _stored_images(store: stores.Location) -> list[Image]:
-    root = _root(store)
+def _stored_images(store: stores.Location, rows: dict[str, int] | None = None) -> list[Image]:
+    """List the images in a store: all, or the first `rows` of each group."""
     tree = stores.read_tree(store, chunks=None, cache=False)
-    if "heliocube_kind" not in root:
-        raise InputError(f"{store} is not an image store that heliocube made")
-    groups = {name: tree[name].to_dataset() for name in OBSERVABLES if name in tree.children}
-    return [image for name, ds in groups.items() for image in _images_in(ds, name, str(store))]
+    images = []
+    for name in OBSERVABLES:
+        if name in tree.children:
+            group = tree[name].to_dataset().isel(time=slice(rows[name] if rows else None))
+            images += _images_in(group, name, str(store))
+    return images
 
 
 def open_images(store: stores.Location, *, tolerance: Any = TOLERANCE) -> xr.Dataset:
@@ -75,9 +77,18 @@ def open_images(store: stores.Location, *, tolerance: Any = TOLERANCE) -> xr.Dat
     tolerance : str, timedelta or astropy.units.Quantity
         As for `read_images`.
     """
-    cube = paired(_stored_images(store), Log(), tolerance)
-    root = {key: value for key, value in _root(store).items() if key not in _PRIVATE}
-    return cube.drop_attrs(deep=False).assign_attrs(root, skipped=[])
+    root = _root(store)
+    if root.get("unfinished") and "finished_rows" not in root:
+        raise InputError(f"{store} is unfinished; run the ingest that writes it again")
+    images = _stored_images(store, root.get("finished_rows"))
+    if not images:
+        raise InputError(f"{store} holds no images")
+    cube = paired(images, Log(), tolerance)
+    cube.attrs = {key: value for key, value in root.items() if key not in _PRIVATE}
+    cube.attrs["skipped"] = []
+    if root.get("unfinished"):
+        cube.attrs["notes"].append("an ingest is unfinished, and its images are left out")
+    return cube
 
 
 def _from_cube(cube: xr.Dataset) -> tuple[list[Image], Log, _Stack]:
@@ -113,46 +124,74 @@ def _new(images: list[Image], old: list[Image], log: Log) -> list[Image]:
     return [new[index] for index in np.argsort(nanoseconds(new), kind="stable")]
 
 
-def _count(target: Store) -> int:
-    root = zarr.open_group(target, mode="a")
-    return sum(root[f"{name}/time"].shape[0] for name in OBSERVABLES if name in root)  # type: ignore[union-attr]
+def _rows(target: Store) -> dict[str, int]:
+    root: Any = zarr.open_group(target, mode="a")
+    return {name: root[f"{name}/time"].shape[0] if name in root else 0 for name in OBSERVABLES}
 
 
-def _commit(
-    batch: list[Image], store: stores.Location, pixels: _Stack, count: int, root: dict[str, Any]
-) -> None:
-    """Add a batch to a store that should hold `count` images."""
-    with stores.transaction(store) as target:
-        if _count(target) != count:
-            raise InputError(f"{store} is being written by another process; wait for it to end")
-        for name in OBSERVABLES:
-            if images := [image for image in batch if image.observable == name]:
-                coords = cube_coords([image.frame for image in images])
-                group = xr.Dataset({name: pixels(images, name)}, coords)
-                sources = np.array([image.name for image in images], object)
-                group.coords["source"] = ("time", sources, attrs("source"))
-                stores.append(group, target, "time", name)
-        zarr.open_group(target, mode="a").attrs.update(root)
+@dataclass
+class _Writer:
+    """Adds batches to a store that holds `total` images."""
 
+    store: stores.Location
+    total: int
+    pixels: _Stack
+    log: Log
+    carried: dict[str, Any]
 
-def _root_after(old: dict[str, Any], carried: dict[str, Any], log: Log) -> dict[str, Any]:
-    inputs = list(dict.fromkeys(old.get("inputs", []) + log.inputs))[-MAX_INPUTS - 1 :]
-    notes = list(dict.fromkeys(old.get("notes", []) + log.attrs()["notes"]))[-MAX_INPUTS:]
-    return {
-        **stores.plain({key: value for key, value in carried.items() if key != "skipped"}),
-        **stores.provenance(carried.get("parameters", {}), inputs),
-        "notes": notes,
-        "heliocube_kind": KIND,
-    }
+    def add(self, batch: list[Image], *, last: bool) -> None:
+        """Commit a batch, less any file whose pixels prove damaged."""
+        while batch or (last and self.total):
+            try:
+                self._commit(batch, last)
+                self.total += len(batch)
+                return
+            except DamagedFileError as error:
+                if not any(image.name == error.args[0] for image in batch):
+                    raise
+                self.log.skip(*error.args)
+                batch = [image for image in batch if image.name != error.args[0]]
+
+    def _commit(self, batch: list[Image], last: bool) -> None:
+        with stores.transaction(self.store) as target:
+            if sum(_rows(target).values()) != self.total:
+                raise InputError(f"{self.store} is being written by another process")
+            for name in OBSERVABLES:
+                if images := [image for image in batch if image.observable == name]:
+                    coords = cube_coords([image.frame for image in images])
+                    group = xr.Dataset({name: self.pixels(images, name)}, coords)
+                    sources = np.array([image.name for image in images], object)
+                    group.coords["source"] = ("time", sources, attrs("source"))
+                    stores.append(group, target, "time", name)
+            root = zarr.open_group(target, mode="a").attrs
+            if last:
+                root.put(self._finished(root.asdict()) | {"finished_rows": _rows(target)})
+            else:
+                root.update({"heliocube_kind": KIND, "unfinished": True})
+
+    def _finished(self, old: dict[str, Any]) -> dict[str, Any]:
+        def merged(key: str, new: list[str]) -> list[str]:
+            return list(dict.fromkeys(old.get(key, []) + new))[-MAX_INPUTS - 1 :]
+
+        skipped = [f"skipped on ingest: {some(self.log.skipped)}"] if self.log.skipped else []
+        root = old | stores.plain(self.carried)
+        root |= stores.provenance(root.get("parameters", {}), merged("inputs", self.log.inputs))
+        root |= {"notes": merged("notes", self.log.attrs()["notes"] + skipped)}
+        kept = {key: value for key, value in root.items() if key not in ("unfinished", "skipped")}
+        return kept | {"heliocube_kind": KIND}
 
 
 def ingest_images(
-    paths: Any, store: stores.Location, *, batch_size: int = BATCH_SIZE
+    paths: Any,
+    store: stores.Location,
+    *,
+    batch_size: int = BATCH_SIZE,
+    track: Callable[[Sequence[Any]], Iterable[Any]] = iter,
 ) -> dict[str, Any]:
     """Create or extend an image store.
 
     Images may come in any order, and those already held are passed over, so a run that was stopped
-    is finished by running it again.
+    is finished by running it again. Until then, `open_images` leaves its images out.
 
     Parameters
     ----------
@@ -162,6 +201,8 @@ def ingest_images(
         It keeps to the instrument, shape and pixel scale of its first images.
     batch_size : int
         The images in each all-or-nothing write.
+    track : callable, optional
+        Wraps the list of batches, to show progress.
 
     Returns
     -------
@@ -176,24 +217,17 @@ def ingest_images(
     """
     is_cube = isinstance(paths, xr.Dataset)
     images, log, pixels = _from_cube(paths) if is_cube else (*scan(paths), _stack)
+    root = _root(store)
     old = _stored_images(store) if stores.is_store(store) else []
     if not (images := of_one_kind(images, log, Kind.of(old[0].frame) if old else None)):
         raise log.nothing_read()
     new = _new(images, old, log)
-    root = _root_after(_root(store), paths.attrs if is_cube else {}, log)
-    total = len(old)
-    for span in spans(len(new), batch_size):
-        batch = new[span]
-        while batch:
-            try:
-                _commit(batch, store, pixels, total, root)
-                break
-            except DamagedFileError as error:
-                if is_cube:
-                    raise
-                log.skip(*error.args)
-                batch = [image for image in batch if image.name != error.args[0]]
-        total += len(batch)
-    if total == len(old) and len(new) == len(images):
+    batches = [new[span] for span in spans(len(new), batch_size)]
+    if not batches and root.get("unfinished"):
+        batches = [[]]
+    writer = _Writer(store, len(old), pixels, log, paths.attrs if is_cube else {})
+    for batch in track(batches):
+        writer.add(batch, last=batch is batches[-1])
+    if writer.total == len(old) and len(new) == len(images):
         raise log.nothing_read()
-    return {"added": total - len(old), "total": total, **log.attrs()}
+    return {"added": writer.total - len(old), "total": writer.total, **log.attrs()}

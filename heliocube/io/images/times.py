@@ -35,7 +35,7 @@ def parse(text: str, scale: str = "UTC") -> np.datetime64:
     if int(year) not in YEARS:
         return NO_TIME
     try:
-        time = np.datetime64(f"{year}-{month}-{day}T{hour}:{minute}", "ns")
+        time: np.datetime64 = np.datetime64(f"{year}-{month}-{day}T{hour}:{minute}", "ns")
     except ValueError:
         return NO_TIME
     time += _seconds(float(second or 0))
@@ -62,7 +62,8 @@ def _start(cards: Cards, scale: str) -> np.datetime64:
     if date[3:6].isalpha():
         with contextlib.suppress(ValueError):
             date = datetime.strptime(date, "%d-%b-%Y").date().isoformat()
-    for text in (date, cards.text("DATE_OBS"), f"{date}T{cards.text('TIME-OBS', 'TIME_OBS')}"):
+    clock = cards.text("TIME-OBS", "TIME_OBS")
+    for text in (date, cards.text("DATE_OBS"), f"{date}T{clock}", cards.text("REFTIME")):
         if not np.isnat(time := parse(text, scale)):
             return time
     return NO_TIME

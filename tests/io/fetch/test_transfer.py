@@ -129,3 +129,14 @@ def test_mistakes_are_refused_before_any_request(server, arguments, message):
     with pytest.raises(hc.InputError, match=message):
         hc.fetch(**{"what": "omni", "start": "2008", "end": "2009", **arguments})
     assert not server.requests
+
+
+def test_the_command_line(server, cli):
+    span = ("--start", "2008", "--end", "2009")
+    assert cli("fetch", "omni", *span, "--out", "here").exit_code == 0
+    assert Path("here/omni2_2008.dat").read_bytes() == CONTENT
+    server.faults[PATH] = [403]
+    refused = cli("fetch", "omni", *span)
+    assert refused.exit_code == 1
+    assert "HTTP 403" in refused.output
+    assert "Traceback" not in refused.output

@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import astropy.units as u
 import numpy as np
 import pytest
@@ -82,3 +85,18 @@ def test_choosing_frames_and_masks(write, tmp_path):
 def test_a_maps_mask_is_missing_data(keywords):
     source = sunpy.map.Map(np.ones((16, 16)), keywords(), mask=np.eye(16, dtype=bool))
     np.testing.assert_array_equal(hc.read_images(source).magnetogram[0].isnull(), source.mask)
+
+
+STALE_TABLES = """
+import os, sys
+from astropy.utils.iers import iers
+import heliocube as hc
+from heliocube.io.images import to_map
+iers.download_file = lambda *args, **kwargs: os._exit(7)
+iers.conf.auto_max_age = -100_000
+to_map(hc.read_images(sys.argv[1])).center.transform_to("heliographic_carrington")
+"""
+
+
+def test_stale_leap_seconds_start_no_download(write):
+    assert subprocess.run([sys.executable, "-c", STALE_TABLES, write()]).returncode == 0

@@ -104,6 +104,9 @@ def test_damaged_pixels_are_skipped_and_listed(files, target, keywords, tmp_path
     with pytest.raises(hc.InputError, match=r"bad\.fits: has damaged"):
         ingest_images(bad, target)
     result = ingest_images([*files, bad], target)
+    before = contents(target)
+    assert ingest_images([*files, bad], target)["skipped"] == result["skipped"]
+    assert contents(target) == before
     assert result["skipped"] == [f"{bad}: has damaged compressed pixels"]
     xr.testing.assert_equal(open_images(target), hc.read_images(files))
 
@@ -133,13 +136,30 @@ def test_a_cropped_cube_keeps_its_geometry(files, target):
 def test_a_killed_run_resumes(files, target, home, name, count, kept):
     arguments = [files[0].parent, target, home, name, str(count)]
     assert subprocess.run([sys.executable, "-c", KILLED, *arguments]).returncode == -signal.SIGKILL
-    if kept:
-        xr.testing.assert_equal(open_images(target), hc.read_images([*files[:2], files[4]]))
-    else:
-        with pytest.raises(hc.InputError, match="unfinished"):
-            open_images(target)
+    with pytest.raises(hc.InputError, match="unfinished"):
+        open_images(target)
     assert ingest_images(files[0].parent, target)["added"] == 6 - kept
     xr.testing.assert_equal(open_images(target), hc.read_images(files))
+
+
+def test_readers_see_the_last_finished_ingest(files, target):
+    def stopping(batches):
+        yield batches[0]
+        raise KeyboardInterrupt
+
+    ingest_images(files[0], target)
+    with pytest.raises(KeyboardInterrupt):
+        ingest_images(files, target, batch_size=3, track=stopping)
+    xr.testing.assert_equal(open_images(target), hc.read_images(files[0]))
+    assert "unfinished" in open_images(target).attrs["notes"][0]
+    assert ingest_images(files, target)["added"] == 2
+    assert open_images(target).attrs["notes"] == []
+
+
+def test_a_store_at_a_url(files, tmp_path):
+    url = f"memory://{tmp_path.name}/mdi.zarr"
+    ingest_images(files, url, batch_size=4)
+    xr.testing.assert_equal(open_images(url), hc.read_images(files))
 
 
 def test_on_a_cluster_of_two_processes(files, target, keywords, tmp_path):
