@@ -1,7 +1,6 @@
 """Frames of a cube as sunpy Maps, with headers built afresh from the cube's coordinates."""
 
 import math
-from functools import cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -93,20 +92,9 @@ def _present(images: xr.DataArray) -> np.ndarray:
     return present
 
 
-@cache
-def _load_leap_seconds() -> None:
-    """Make astropy's once-only check of its leap seconds now, when it may not download them."""
-    from astropy.time import Time
-    from astropy.utils import iers
-
-    with iers.conf.set_temp("auto_download", False), iers.conf.set_temp("auto_max_age", None):
-        _ = Time("2000-01-01").tai
-
-
 def _maps(images: xr.DataArray) -> list["GenericMap"]:
     from sunpy.map import Map
 
-    _load_leap_seconds()
     name, units = str(images.name or "image"), images.attrs.get("units", "")
     if images.dtype.kind != "f" and name in OBSERVABLES:
         name, units = "mask", ""  # A comparison keeps the name of what was compared.
