@@ -25,7 +25,7 @@ class Row:
             ratio = self.peer_seconds / self.seconds
             cells[3:5] = f"{self.peer_seconds:.3g}", f"{ratio:.3g}x"
             if self.target is not None:
-                cells[5] = f"{self.target:g}x" + ("" if ratio >= self.target else " (missed)")
+                cells[5] = f"{self.target:.2g}x" + ("" if ratio >= self.target else " (missed)")
         return f"| {' | '.join(cells)} |"
 
 

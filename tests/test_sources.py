@@ -83,7 +83,7 @@ def test_real_reports_link_without_images(data):
     omni = hc.read_wind(data / "wind/omni2/omni2_2011.dat")
     linked = hc.link(omni, data / "catalogs/SRS_2008-2011.tar.gz")
     assert (linked.noaa > 11_000).mean() > 0.9
-    # The X2 flare of 2011-02-15 left NOAA 11158 near the centre of the disk; its ICME came on the 18th.
+    # NOAA 11158 had its X2 flare on 2011-02-15, facing Earth; the ICME came on the 18th.
     assert 11158 in linked.noaa.sel(time=slice("2011-02-17", "2011-02-19"))
 
 

@@ -11,7 +11,13 @@ from heliocube.cli import options as o
 from heliocube.cli.output import conclude, say
 from heliocube.version import __version__
 
-app = Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+# Plain help: rich's would add a quarter to the start-up time.
+app = Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
 
 
 @contextlib.contextmanager

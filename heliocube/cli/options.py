@@ -6,41 +6,28 @@ from typer import Argument, Option
 
 from heliocube.errors import InputError
 
-READING, RUNNING = "Reading wind files", "Running"
 Inputs = Annotated[list[str], Argument(help="Files, folders or a store.", metavar="INPUT...")]
 Out = Annotated[str, Option(help="The output folder, local or an fsspec URL.", metavar="DIR")]
 Model = Annotated[str | None, Option(help="Apply this saved model; fit none.", metavar="PATH")]
 Srs = Annotated[list[str] | None, Option(help="NOAA region summaries.", metavar="PATH")]
-Workers = Annotated[
-    int | None, Option(help="Use this many local processes, not threads.", rich_help_panel=RUNNING)
-]
-Scheduler = Annotated[
-    str | None, Option(help="Use this Dask scheduler.", metavar="ADDRESS", rich_help_panel=RUNNING)
-]
-Restart = Annotated[
-    bool, Option("--restart", help="Discard an unfinished job in DIR.", rich_help_panel=RUNNING)
-]
-Cadence = Annotated[
-    str | None, Option(help="The grid's step, such as 1h.", rich_help_panel=READING)
-]
-Quality = Annotated[
-    str | None, Option(help="Flags to keep: good, all, or such as 0,1.", rich_help_panel=READING)
-]
+Workers = Annotated[int | None, Option(help="Use this many local processes, not threads.")]
+Scheduler = Annotated[str | None, Option(help="Use this Dask scheduler.", metavar="ADDRESS")]
+Restart = Annotated[bool, Option("--restart", help="Discard an unfinished job in DIR.")]
+Cadence = Annotated[str | None, Option(help="The grid's step, such as 1h.")]
+Quality = Annotated[str | None, Option(help="Flags to keep: good, all, or such as 0,1.")]
 Columns = Annotated[
     list[str] | None,
-    Option("--column", help="Rename a column.", metavar="YOURS=OURS", rich_help_panel=READING),
+    Option("--column", help="Rename a column.", metavar="YOURS=OURS"),
 ]
 Units = Annotated[
     list[str] | None,
-    Option("--unit", help="A column's unit.", metavar="COLUMN=UNIT", rich_help_panel=READING),
+    Option("--unit", help="A column's unit.", metavar="COLUMN=UNIT"),
 ]
 DayFirst = Annotated[
     bool | None,
-    Option("--day-first/--month-first", help="How to read 01/02/2003.", rich_help_panel=READING),
+    Option("--day-first/--month-first", help="How to read 01/02/2003."),
 ]
-Swics = Annotated[
-    str | None, Option(help="SWICS version: 1.1, 2.0, 3.0 or all.", rich_help_panel=READING)
-]
+Swics = Annotated[str | None, Option(help="SWICS version: 1.1, 2.0, 3.0 or all.")]
 
 
 def given(**options: Any) -> dict[str, Any]:

@@ -38,7 +38,7 @@ def lloyd(
     width, count = columns.shape
     previous = inertia = np.inf
     for _ in range(iterations):
-        labels, squared, _ = search(columns, centres, np.bool_(False))
+        labels, squared = search(columns, centres, np.empty(0, np.int32))
         sums, inertia = np.zeros((len(centres), width + 1)), 0.0
         for i in range(count):
             row, weight = sums[labels[i]], weights[i]

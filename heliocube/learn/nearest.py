@@ -12,15 +12,14 @@ def _single(array: np.ndarray) -> np.ndarray:
 
 def nearest(block: np.ndarray, centres: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return each row's nearest centre and its distance; -1 and NaN for a row with a gap."""
-    winner, squared, _ = kernels.search(_single(block.T), _single(centres), False)
-    squared[winner < 0] = np.nan
+    winner, squared = kernels.search(_single(block.T), _single(centres), np.empty(0, np.int32))
     return winner, np.sqrt(squared, out=squared)
 
 
 def nearest_two(block: np.ndarray, centres: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return each row's nearest and second nearest centre; -1 for a row with a gap."""
-    winner, _, second = kernels.search(_single(block.T), _single(centres), True)
-    return winner, second
+    winner, _ = nearest(block, centres)
+    return winner, kernels.search(_single(block.T), _single(centres), winner)[0]
 
 
 def cell_totals(block: np.ndarray, centres: np.ndarray) -> np.ndarray:

@@ -118,7 +118,7 @@ class SOM:
 
     def _train_batch(self, rows: Rows, epochs: int) -> None:
         lattice = self.lattice
-        for sigma in self._sigma(np.linspace(0, 1, epochs)):
+        for sigma in self._sigma(np.linspace(1, 0, epochs)[::-1]):
             totals = np.sum(rows.map(partial(cell_totals, centres=self.weights_)), axis=0)
             smooth = lattice.smooth(totals[:, :-1], sigma)
             reached = smooth[:, -1] > 1e-200

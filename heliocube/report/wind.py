@@ -240,7 +240,7 @@ def _through_time(page: Report, found: Findings) -> None:
     marks = " Circles are sunspot groups, sized by area." * (found.regions is not None)
     page.figure(
         plots.carrington_stack(found.sample, regions=found.regions),
-        "Proton speed by the Carrington longitude that it left from, mapped back at constant speed. "
+        "Proton speed by the Carrington longitude that it left, mapped back at constant speed. "
         "A lasting coronal hole stands as a column. The mapping ignores acceleration and the "
         f"coronal field, and is uncertain by about 10 degrees. White has no sample.{marks}",
     )

@@ -43,7 +43,9 @@ def _facing_regions(regions: pd.DataFrame, launches: np.ndarray) -> np.ndarray:
             later = (launch - seen["time"]).dt.total_seconds()
             west = rotate_longitude(seen["longitude"], seen["latitude"], later)
             away = angular_distance(seen["latitude"], west, earth_ephemeris(launch).latitude, 0)
-            found[index] = seen["noaa"].iloc[away.argmin()] if away.min() < 30 else 0
+            # With a rival about as near, no mapping could tell which was the source.
+            alone = away.min() < 30 and (away < away.min() + 5).sum() == 1
+            found[index] = seen["noaa"].iloc[away.argmin()] if alone else 0
     return found
 
 
@@ -178,7 +180,8 @@ def wind(
         The time between samples.
     regions : pandas.DataFrame, optional
         Daily sunspot groups, as `sun_regions` or `heliocube.read_srs` give. Each ICME then leaves
-        the group nearest the centre of the disk, and none leaves if no group is within 30 degrees.
+        the group nearest the centre of the disk, if one is within 30 degrees and 5 nearer than
+        any other.
     gaps : bool
         Whether the instruments have outages.
     random_state : int

@@ -64,7 +64,7 @@ def test_steps_follow_the_equations(dynamic):
 
 def test_a_batch_epoch_is_the_weighted_mean():
     x = np.random.default_rng(0).random((500, 3))
-    som = SOM((4, 5), method="batch", epochs=1, sigma=1.5).fit(x)
+    som = SOM((4, 5), method="batch", epochs=1, final_sigma=1.5).fit(x)
     positions = som.lattice.positions
     pull = np.exp(-cdist(positions, positions[cdist(x, som.start_).argmin(1)], "sqeuclidean") / 4.5)
     np.testing.assert_allclose(som.weights_, pull @ x / pull.sum(axis=1)[:, None], atol=1e-6)
@@ -99,3 +99,11 @@ def test_the_errors_equal_brute_force(topology):
     reach = 1.001 if topology == "hexagonal" else 1.415
     assert som.hits(x)[1] == pytest.approx(distances.min(axis=1).mean())
     assert som.topographic_error(x) == (np.hypot(*(first - second).T) > reach).mean()
+
+
+def test_close_centres_far_from_the_rest_are_told_apart():
+    rng = np.random.default_rng(0)
+    centres = np.vstack([rng.normal(0, 1e-3, (20, 4)), [[1e3, 0, 0, 0]]]).astype("f4")
+    x = rng.normal(0, 1e-3, (500, 4)).astype("f4")
+    expected = cdist(x, centres).argsort(axis=1)[:, :2]
+    np.testing.assert_array_equal(np.column_stack(nearest_two(x, centres)), expected)

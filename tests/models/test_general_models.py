@@ -72,7 +72,8 @@ def test_a_model_loads_in_a_new_process(tmp_path):
     model = FITS["online"](ds)
     model.save(tmp_path / "m")
     store.write(ds, tmp_path / "d")
-    script = "import heliocube as hc; print(hc.load_model('m').predict(hc.open('d')).label.values.tolist())"
+    script = "import heliocube as hc; found = hc.load_model('m').predict(hc.open('d'))\n"
+    script += "print(found.label.values.tolist())"
     done = subprocess.run(
         [sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True
     )

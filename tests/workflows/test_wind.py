@@ -1,0 +1,183 @@
+import json
+import shutil
+import signal
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+
+import heliocube as hc
+
+FILES = {"report.html", "result.zarr", "model.zarr", "summary.json", "classes.csv"}
+
+
+def contents(folder):
+    return {str(p.relative_to(folder)): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
+
+
+@pytest.fixture(scope="module")
+def table(tmp_path_factory):
+    path = tmp_path_factory.mktemp("input") / "wind.csv"
+    hc.simulate.wind(150).drop_vars("true_family").to_pandas().to_csv(path)
+    return path
+
+
+@pytest.fixture(scope="module")
+def done(cli, table, tmp_path_factory):
+    out = tmp_path_factory.mktemp("done")
+    assert cli("wind", table, "--out", out).exit_code == 0
+    return out
+
+
+@pytest.fixture
+def no_report(monkeypatch):
+    monkeypatch.setattr("heliocube.workflows.wind.wind_report", lambda *args: "")
+
+
+def test_the_real_table_end_to_end(cli, data, ace, tmp_path):
+    lists = ["icme/richardson_cane_2019.csv", "shocks/unh_disturbances.csv"]
+    events = [arg for name in lists for arg in ("--events", data / "catalogs" / name)]
+    ran = cli("wind", data / "wind/tables/ace_2002_2004.csv", "--out", tmp_path, *events)
+    assert ran.exit_code == 0
+    assert {path.name for path in tmp_path.iterdir()} == FILES
+    classes = pd.read_csv(tmp_path / "classes.csv", parse_dates=["time"])
+    assert list(classes) == ["time", "label", "family", "icme", "Z09", "X15", "vS15", "B20"]
+    assert (classes.label >= 0).sum() == 6419
+    predicted = hc.load_model(tmp_path / "model.zarr").predict(ace)
+    np.testing.assert_array_equal(classes.label, predicted.label)
+    np.testing.assert_array_equal(classes.time, ace.time)
+    np.testing.assert_array_equal(classes.family == "transient", predicted.family == 2)
+    xr.testing.assert_equal(xr.open_zarr(tmp_path / "result.zarr")[list(predicted)], predicted)
+    summary = json.loads((tmp_path / "summary.json").read_text())
+    assert summary["unclassified"] == (classes.label < 0).sum()
+    assert summary["skill"]["family"]["f1"] > summary["skill"]["Z09"]["f1"] > 0.6
+    page = (tmp_path / "report.html").read_text()
+    assert page.count("data:image") >= 10
+    assert "http" not in page.replace("data:image", "").split("base64,")[0]
+    assert len(page) < 3e6
+
+
+@pytest.mark.parametrize(
+    ("inputs", "least"),
+    [("omni2", 121_000), ("asc_text/ACE_*", 2000), ("cdaweb_text/*221460*", 5000)],
+)
+def test_other_real_inputs(cli, data, tmp_path, inputs, least):
+    assert cli("wind", data / "wind" / inputs, "--out", tmp_path).exit_code == 0
+    assert json.loads((tmp_path / "summary.json").read_text())["classified"] > least
+
+
+@pytest.mark.parametrize("content", [None, b"", b"time,proton_speed\n2003-01-0", b"\x00\x01" * 99])
+def test_a_bad_file_gets_one_line_and_spares_the_output(cli, done, tmp_path, content):
+    before, bad = contents(done), tmp_path / "bad.csv"
+    if content is not None:
+        bad.write_bytes(content)
+    ran = cli("wind", bad, "--out", done)
+    assert ran.exit_code == 1
+    assert ran.output.count("\n") == 1
+    assert "bad.csv" in ran.output
+    assert contents(done) == before
+
+
+def test_a_bad_file_among_good_ones_is_listed_as_text(cli, table, tmp_path):
+    bad = tmp_path / "=<script>x.csv"
+    bad.write_text("")
+    ran = cli(
+        "wind", table, bad, "--out", tmp_path / "out", "--clusterer", "kmeans", "--reducer", "none"
+    )
+    assert ran.exit_code == 3
+    page = (tmp_path / "out/report.html").read_text()
+    assert "=&lt;script&gt;x.csv" in page
+    assert "<script" not in page
+
+
+def test_what_is_not_ours_is_kept(cli, table, tmp_path, no_report):
+    (tmp_path / "notes.txt").write_text("mine")
+    assert cli("wind", table, "--out", tmp_path).exit_code == 0
+    assert cli("wind", table, "--out", tmp_path, "--classes", 5).exit_code == 0
+    assert hc.load_model(tmp_path / "model.zarr").n_classes == 5
+    assert {path.name for path in tmp_path.iterdir()} == FILES | {"notes.txt"}
+    (tmp_path / "summary.json").unlink()
+    before = contents(tmp_path)
+    assert "no heliocube job wrote" in cli("wind", table, "--out", tmp_path).output
+    assert contents(tmp_path) == before
+
+
+def test_a_saved_model_is_applied_or_updated(cli, table, done, tmp_path, no_report):
+    model = ["--model", done / "model.zarr", "--out", tmp_path]
+    assert cli("wind", table, *model).exit_code == 0
+    assert (tmp_path / "classes.csv").read_text() == (done / "classes.csv").read_text()
+    assert cli("wind", table, *model, "--update").exit_code == 0
+    old, new = (hc.load_model(out / "model.zarr").som.history for out in (done, tmp_path))
+    assert new.index[-1] > old.index[-1]
+    assert "fixes reducer" in cli("wind", table, *model, "--reducer", "kpca").output
+
+
+KILLED = """
+import os, signal, sys
+from pkgutil import resolve_name
+from heliocube.cli import main
+from heliocube.workflows import wind
+
+wind.BATCH_ROWS = 1000
+wind.wind_report = lambda *args: ""
+owner, name, calls = resolve_name(sys.argv[1]), sys.argv[2], [int(sys.argv[3])]
+real = getattr(owner, name)
+
+def fatal(*args, **kwargs):
+    result = real(*args, **kwargs)
+    calls[0] -= 1
+    return result if calls[0] else os.kill(os.getpid(), signal.SIGKILL)
+
+setattr(owner, name, fatal)
+main(sys.argv[4:])
+"""
+
+
+def test_a_job_killed_again_and_again_ends_as_an_unbroken_one(
+    cli, table, done, tmp_path, monkeypatch, no_report
+):
+    shutil.copytree(done, tmp_path, dirs_exist_ok=True)
+    job = ["wind", table, "--out", tmp_path]
+    for point in [
+        ("heliocube.store.folder:Folder", "move", "9"),
+        ("heliocube.models.base", "pack", "1"),
+        ("xarray:Dataset", "to_zarr", "8"),
+        ("heliocube.workflows.wind", "write_classes", "1"),
+    ]:
+        assert (
+            subprocess.run([sys.executable, "-c", KILLED, *point, *job]).returncode
+            == -signal.SIGKILL
+        )
+        assert contents(done).items() <= contents(tmp_path).items()
+    assert "different parameters" in cli(*job, "--seed", 1).output
+    monkeypatch.delattr("heliocube.workflows.wind._fit")
+    assert cli(*job).exit_code == 0
+    assert (tmp_path / "classes.csv").read_text() == (done / "classes.csv").read_text()
+    xr.testing.assert_identical(hc.open(tmp_path / "result.zarr"), hc.open(done / "result.zarr"))
+    assert {path.name for path in tmp_path.iterdir()} == FILES
+
+
+def test_publishing_cut_short_is_finished_by_the_next_job(
+    cli, table, done, tmp_path, monkeypatch, no_report
+):
+    from heliocube.store.folder import Folder
+
+    shutil.copytree(done, tmp_path, dirs_exist_ok=True)
+    move = Folder.move
+
+    def failing(self, source, target):
+        if target == "result.zarr":
+            raise KeyboardInterrupt
+        move(self, source, target)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Folder, "move", failing)
+        hc.run_wind(table, tmp_path, n_classes=6)
+    assert not (tmp_path / "summary.json").exists()
+    assert cli("wind", table.with_name("absent.csv"), "--out", tmp_path).exit_code == 1
+    assert cli("wind", table, "--out", tmp_path, "--features", "nothing").exit_code == 1
+    assert hc.open(tmp_path / "result.zarr").label.max() == 5
+    assert {path.name for path in tmp_path.iterdir()} == FILES
