@@ -1,0 +1,126 @@
+"""STARA and SMART beside their peers on one core, then the other `sun` calls."""
+
+import contextlib
+import io
+import warnings
+
+import astropy.units as u
+import cv2
+import dask
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+from harness import DATA, Row, best
+
+import heliocube as hc
+from heliocube.geometry import cube_coords, view_from_earth
+from heliocube.plot import sun as plot
+
+PAIR = [DATA / "sun/mdi" / name for name in ("fd_Ic_6h_01d.fits", "fd_M_96m_01.fits")]
+
+
+@contextlib.contextmanager
+def one_core():
+    threads = cv2.getNumThreads()
+    cv2.setNumThreads(1)
+    with dask.config.set(num_workers=1):
+        yield
+    cv2.setNumThreads(threads)
+
+
+def repeated(cube, count):
+    """Show one frame again each minute, so that every frame but the first has a predecessor."""
+    times = cube.time.values[0] + np.arange(count) * np.timedelta64(1, "m")
+    return cube.isel(time=[0] * count).assign_coords(time=times)
+
+
+def stara(pair):
+    from sunkit_image.stara import stara as peer
+
+    image = pair.sun.to_map("continuum")
+    # The peer takes its "radius" as a diameter, and its threshold in counts.
+    image.data[~np.isfinite(image.data)] = 0
+    counts = 0.10 * np.median(image.data[412:612, 412:612])
+    options = {"circle_radius": 101 * u.arcsec, "median_box": 6 * u.arcsec, "threshold": counts}
+    peer_seconds, theirs = best(lambda: peer(image, **options), 2, warm=False)
+    seconds, ours = best(lambda: pair.sun.stara(spot_radius=50 * u.arcsec)[0].values, 7)
+    theirs, ours = theirs & (ours >= 0), ours > 0
+    found, ratio = ours[theirs].mean(), ours.sum() / theirs.sum()
+    check = f"finds {found:.0%} of the peer's spot pixels, and {ratio:.2f} times as many"
+    yield Row(
+        "STARA, one MDI frame, same element", seconds, "sunkit-image", peer_seconds, 40, check
+    )
+
+
+def smart(pair):
+    from sunpy.physics.differential_rotation import differential_rotate
+
+    image = pair.sun.to_map("magnetogram")
+    with warnings.catch_warnings(action="ignore"):
+        peer_seconds, _ = best(lambda: differential_rotate(image, time=image.date + 96 * u.min), 2)
+    seconds, table = best(repeated(pair.drop_vars("continuum"), 16).sun.regions)
+    check = f"{table.sizes['region'] // 16} regions a frame; 16 frames of solar maximum"
+    work = "SMART with transient test and properties, per frame"
+    yield Row(work, seconds / 16, "sunpy's rotation alone", peer_seconds, 20, check)
+
+
+def calls(pair):
+    few = repeated(pair, 8)
+    for name in "geometry", "stara", "smart", "neutral_line", "r_value", "segment", "regions":
+        for where, cube in ("in memory", few), ("on Dask", few.chunk(time=1)):
+            call = getattr(cube.sun, name)
+            seconds, _ = best(lambda call=call: call().compute(), 1, warm=where == "in memory")
+            yield Row(f"`sun.{name}`, per MDI frame, {where}", seconds / 8)
+    for method in "jsoc", "moon":
+        seconds, _ = best(lambda method=method: pair.sun.r_value(method), 1)
+        yield Row(f"`sun.r_value('{method}')`, one MDI frame", seconds)
+    seconds, _ = best(lambda: pair.sun.neutral_line(preset="moon2016"), 1, warm=False)
+    yield Row("`sun.neutral_line` by fast marching, one MDI frame", seconds)
+    cutouts = hc.read_cutouts(DATA / "sun/sharp")
+    yield Row("`sun.regions`, 8 SHARP cutouts from their files", best(cutouts.sun.regions, 1)[0])
+    yield Row("`plot.masks`, one MDI frame, saved", best(lambda: saved(plot.masks(pair)), 1)[0])
+
+
+def saved(ax):
+    ax.figure.savefig(io.BytesIO(), format="png")
+    plt.close(ax.figure)
+
+
+def large():
+    fine = hc.simulate.sun(1).compute().isel(x=np.arange(4096) // 4, y=np.arange(4096) // 4)
+    fine = fine.assign_coords(cube_coords(view_from_earth(fine.time.values, 4096)))
+    yield Row("`sun.segment`, one simulated 4096 x 4096 frame", best(fine.sun.segment, 1)[0])
+    seconds, _ = best(hc.simulate.sun(80_000).sun.segment, 1, warm=False)
+    yield Row("`sun.segment`, building the graph of 80,000 frames", seconds)
+
+    # Fifteen regions at a time, each seen for 200 frames.
+    rng = np.random.default_rng(0)
+    frame, slot = np.divmod(np.arange(1_000_000), 15)
+    group = (frame + 13 * slot) // 200 * 15 + slot
+    columns = {
+        "time": np.datetime64("1997-01-01", "ns") + frame * np.timedelta64(96, "m"),
+        "latitude": slot * 5.0 - 35 + rng.normal(0, 0.3, frame.size),
+        "longitude": (frame + 13 * slot) % 200 * 0.88 - 88,
+        "carrington_longitude": group * 11.0 % 360,
+        "noaa": group + 1,
+        **dict.fromkeys(("area", "spot_area"), rng.lognormal(6, 0.2, frame.size)),
+        "unsigned_flux": rng.lognormal(50, 0.1, frame.size),
+    }
+    table = pd.DataFrame(columns).rename_axis("region").to_xarray()
+    seconds, table = best(table.sun.track, 1)
+    check = f"{table.track.max().item()} tracks of {np.unique(group).size} planted"
+    yield Row("`sun.track`, 1M simulated rows", seconds, check=check)
+    yield Row("`sun.select`, 1M rows", best(lambda: table.sun.select(per_track=1), 1)[0])
+    flares = table[["time", "noaa"]].isel(region=slice(None, None, 40)).to_dataframe()
+    flares = flares.assign(start=flares.time, peak_flux=1e-6, goes_class="C1.0")
+    yield Row("`sun.flares`, 1M rows, 25,000 flares", best(lambda: table.sun.flares(flares), 1)[0])
+    yield Row("`plot.butterfly`, 1M rows, saved", best(lambda: saved(plot.butterfly(table)), 1)[0])
+
+
+def rows():
+    pair = hc.read_images(PAIR).compute()
+    with one_core():
+        yield from stara(pair)
+        yield from smart(pair)
+    yield from calls(pair)
+    yield from large()

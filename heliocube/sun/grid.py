@@ -1,0 +1,67 @@
+"""The working grid. The algorithms are defined on MDI's pixels, so finer images are binned."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from astropy.units import Quantity
+
+from heliocube.geometry import Frame
+from heliocube.sun.filters import shrink
+
+MDI_PIXEL = 2.0  # arcsec
+
+
+def bin_step(frame: Frame) -> int:
+    """Return the pixels along one side of a working pixel: 1 for MDI, 4 for HMI."""
+    return max(1, round(MDI_PIXEL / frame.pixel_arcsec))
+
+
+@dataclass(frozen=True)
+class Image:
+    """One observable on the working grid.
+
+    Attributes
+    ----------
+    frame : Frame
+        The geometry of the binned pixels.
+    values : numpy.ndarray
+        float32, and 0 where not `valid`.
+    valid : numpy.ndarray
+        The pixels that have data and lie far enough inside the limb.
+    """
+
+    frame: Frame
+    values: np.ndarray
+    valid: np.ndarray
+
+    @classmethod
+    def of(cls, pixels: np.ndarray, frame: Frame, limb: float) -> "Image":
+        """Bin an image, and keep what lies within `limb` radii of the disk's centre."""
+        step = bin_step(frame)
+        values = shrink(pixels, step)
+        frame = replace(
+            frame,
+            shape=values.shape,
+            reference_x=(frame.reference_x - (step - 1) / 2) / step,
+            reference_y=(frame.reference_y - (step - 1) / 2) / step,
+            scale_x=frame.scale_x * step,
+            scale_y=frame.scale_y * step,
+        )
+        valid = frame.disk(limb) & np.isfinite(values)
+        return cls(frame, np.where(valid, values, np.float32(0)), valid)
+
+    @property
+    def coarseness(self) -> float:
+        """A pixel's side in MDI pixels; rounded, so that kernels keep their size all year."""
+        return round(self.frame.pixel_arcsec / MDI_PIXEL, 1)
+
+    def pixels(self, angle: Quantity) -> float:
+        """Turn an angle in arcseconds into pixels."""
+        return float(angle.value) / MDI_PIXEL / self.coarseness
+
+    def sample(self, image: np.ndarray, y: np.ndarray, x: np.ndarray, fill: float) -> np.ndarray:
+        """Return the nearest pixels of `image`, which is on this grid; `fill` where no data."""
+        ny, nx = image.shape
+        inside = (y > -0.5) & (y < ny - 0.5) & (x > -0.5) & (x < nx - 0.5)
+        at = np.where(inside, np.rint(y).astype(float) * nx + np.rint(x), 0).astype(np.intp)
+        return np.where(inside & self.valid.take(at), image.take(at), fill)

@@ -1,0 +1,236 @@
+"""One frame, and all that the algorithms find in it. Every ``sun`` call is a map over scenes."""
+# ruff: noqa: D401 (`_once` makes properties)
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+
+from heliocube.errors import InputError, choose
+from heliocube.geometry import Frame
+from heliocube.sun import catalogs, neutral, rvalue, smart, stara
+from heliocube.sun.filters import drop_specks, enlarge, interpolate, smooth, where
+from heliocube.sun.grid import Image, bin_step
+from heliocube.sun.partition import Partition, partition
+from heliocube.sun.settings import DEFAULTS, Settings
+
+T = TypeVar("T")
+
+# In disk radii. Beyond them the limb's own gradient, and its noise, pass for features.
+SPOT_LIMB = 0.98
+FIELD_LIMB = 0.99
+ROIS = {"sunspot": "stara", "neutral_line": "neutral_line", "r_value": "r_region", "mask": "mask"}
+
+
+class _once(Generic[T]):
+    """A cached property. Python 3.11's own holds one lock for all instances, so threads queue."""
+
+    def __init__(self, method: Callable[[Any], T]) -> None:
+        self.method, self.__doc__ = method, method.__doc__
+
+    def __get__(self, scene: Any, owner: type) -> T:
+        if scene is None:
+            return self  # type: ignore[return-value]
+        value = vars(scene)[self.method.__name__] = self.method(scene)
+        return value
+
+
+@dataclass(eq=False)
+class Scene:
+    """A frame's pixels and geometry. Each product is computed when it is first asked for.
+
+    Images and masks are on the frame's own pixels unless they are said to be on the working grid.
+    Masks hold -1, and other products NaN, where there are no data.
+
+    Attributes
+    ----------
+    frame : Frame
+    continuum, magnetogram : numpy.ndarray or None
+        float32, as recorded.
+    earlier : (Frame, numpy.ndarray) or None
+        The magnetogram before this one, for the transient test.
+    srs, debrecen : numpy.ndarray or None
+        The rows of the catalogs' nearest reports.
+    mask : numpy.ndarray or None
+        A user's own region of interest.
+    index : int
+        The frame's position in its cube.
+    """
+
+    frame: Frame
+    continuum: np.ndarray | None = None
+    magnetogram: np.ndarray | None = None
+    earlier: tuple[Frame, np.ndarray] | None = None
+    srs: np.ndarray | None = None
+    debrecen: np.ndarray | None = None
+    mask: np.ndarray | None = None
+    index: int = 0
+    settings: Settings = DEFAULTS
+
+    @property
+    def time(self) -> np.datetime64:
+        """Mid-exposure, in UTC."""
+        return self.frame.time
+
+    @_once
+    def field(self) -> np.ndarray | None:
+        """The magnetogram on the recalibrated scale."""
+        return None if self.magnetogram is None else _calibrated(self.frame, self.magnetogram)
+
+    @_once
+    def current(self) -> Image:
+        """The field on the working grid."""
+        return Image.of(self._or_missing(self.field), self.frame, FIELD_LIMB)
+
+    @_once
+    def previous(self) -> Image | None:
+        """The earlier field on its working grid, if there is one with any data."""
+        if self.earlier is None:
+            return None
+        image = Image.of(_calibrated(*self.earlier), self.earlier[0], FIELD_LIMB)
+        return image if image.valid.any() else None
+
+    @property
+    def transient_test(self) -> int:
+        """1 if the transient test was made, 0 if it was skipped, and -1 with no field."""
+        return int(self.previous is not None) if self.current.valid.any() else -1
+
+    @_once
+    def _brightness(self) -> tuple[np.ndarray, np.ndarray]:
+        image = Image.of(self._or_missing(self.continuum), self.frame, SPOT_LIMB)
+        valid = image.valid & (image.values > 0)
+        filtered = stara.despeckle(image.values, valid, median=image.coarseness < 1.5)
+        radius = max(1, round(image.pixels(self.settings.spot_radius)))
+        return filtered, stara.background(filtered, radius)
+
+    @_once
+    def quiet(self) -> np.ndarray | None:
+        """The local quiet-Sun level, in the continuum's units."""
+        return None if self.continuum is None else self._interpolated(self._brightness[1])
+
+    @_once
+    def stara(self) -> np.ndarray:
+        """0 quiet, 1 penumbra, 2 umbra."""
+        if self.continuum is None:
+            return np.full(self.frame.shape, -1, np.int8)
+        level = self._interpolated(np.divide(*self._brightness))
+        large = stara.HISTOGRAM_PIXELS * bin_step(self.frame) ** 2
+        return stara.classify(level, self.settings.spot_contrast, large)
+
+    @_once
+    def _strength(self) -> np.ndarray:
+        return smart.smoothed(self.current, self.settings)
+
+    @_once
+    def numbers(self) -> np.ndarray:
+        """SMART's mask on the working grid."""
+        return smart.detect(self.current, self._strength, self.previous, self.settings)
+
+    @_once
+    def smart(self) -> np.ndarray:
+        """SMART's region numbers, 0 outside."""
+        return self._enlarged(self.numbers)
+
+    @_once
+    def neutral_line(self) -> np.ndarray:
+        """1 near the neutral line, inside SMART regions."""
+        image, settings = self.current, self.settings
+        inside = self.numbers > 0
+        if inside.any():
+            values = smooth(image.values, image.pixels(settings.line_sigma), 3)
+            threshold = float(settings.line_threshold.value)
+            speck = image.pixels(settings.line_speck) ** 2
+            positive, negative = (
+                drop_specks((signed > threshold) & image.valid, speck)
+                for signed in (values, -values)
+            )
+            width = image.pixels(settings.line_width)
+            inside &= neutral.band(positive, negative, image.valid, width, settings.distance)
+        return self._flag(inside, image.valid)
+
+    @_once
+    def r(self) -> rvalue.RValue | None:
+        """The R-value's weights and terms on the working grid, if the frame has what it needs."""
+        method, threshold = self.settings.r_method, float(self.settings.r_threshold.value)
+        if self.magnetogram is None or not self.current.valid.any():
+            return None
+        if method == "schrijver":
+            return rvalue.schrijver(self.current, threshold)
+        if method == "jsoc":
+            return rvalue.jsoc(self.magnetogram, self.frame, threshold)
+        if self.debrecen is not None:
+            spots = catalogs.spot_groups(catalogs.rotated(self.debrecen, self.time))
+            return rvalue.moon(self.current, spots, threshold)
+        if (self.stara >= 0).any():
+            return rvalue.moon(self.current, self._stara_groups(), threshold)
+        return None
+
+    @property
+    def log_r(self) -> float:
+        """The logarithm of the whole frame's R-value."""
+        return np.nan if self.r is None else float(rvalue.logarithm(self.r.share.sum(dtype=float)))
+
+    @property
+    def r_weight(self) -> np.ndarray:
+        """The weight of each pixel in the R-value."""
+        weight = np.float32(np.nan) if self.r is None else self.r.weight
+        return self._enlarged(np.where(self.current.valid, weight, np.float32(np.nan)))
+
+    @_once
+    def r_region(self) -> np.ndarray:
+        """1 where that weight is above 0."""
+        if self.r is None:
+            return np.full(self.frame.shape, -1, np.int8)
+        return self._flag(self.r.weight > 0, self.current.valid)
+
+    @_once
+    def groups(self) -> np.ndarray:
+        """The NOAA groups, at their places in this frame."""
+        rows = np.empty(0, catalogs.GROUP) if self.srs is None else self.srs
+        return catalogs.rotated(rows, self.time)
+
+    @_once
+    def regions(self) -> Partition:
+        """The regions of the table."""
+        return partition(self.current.frame, self.numbers, self._strength, self.groups)
+
+    def pixels(self, key: int, roi: str | None = None) -> tuple[np.ndarray, np.ndarray]:
+        """Return the rows and columns of a region, or of its part in a region of interest.
+
+        `roi` is "sunspot", "neutral_line", "r_value" or "mask".
+        """
+        found = np.flatnonzero(self.regions.keys == key)
+        if not found.size:
+            raise InputError(
+                f"the frame at {self.time.astype('M8[s]')} has no region {key}: "
+                "the table was made from other frames, or with other options"
+            )
+        y, x = where(self._enlarged(self.regions.image == found[0]))
+        if roi is None:
+            return y, x
+        inside = getattr(self, ROIS[choose("roi", roi, ROIS)])[y, x] > 0
+        return y[inside], x[inside]
+
+    def _stara_groups(self) -> Iterator[rvalue.Spots]:
+        y, x = where((self.stara > 0) & (self.smart > 0))
+        surface, number = self.frame.locate(y, x), self.smart[y, x]
+        for each in np.unique(number):
+            at = (number == each) & np.isfinite(surface.latitude)
+            yield rvalue.Spots(surface.latitude[at], surface.longitude[at], np.zeros(at.sum()))
+
+    def _or_missing(self, image: np.ndarray | None) -> np.ndarray:
+        return np.full(self.frame.shape, np.nan, np.float32) if image is None else image
+
+    def _enlarged(self, image: np.ndarray) -> np.ndarray:
+        return enlarge(image, bin_step(self.frame), self.frame.shape)
+
+    def _interpolated(self, image: np.ndarray) -> np.ndarray:
+        return interpolate(image, bin_step(self.frame), self.frame.shape)
+
+    def _flag(self, inside: np.ndarray, valid: np.ndarray) -> np.ndarray:
+        return self._enlarged((inside & valid).view(np.int8) - (~valid).view(np.int8))
+
+
+def _calibrated(frame: Frame, recorded: np.ndarray) -> np.ndarray:
+    return recorded if frame.field_factor == 1 else recorded * np.float32(frame.field_factor)
