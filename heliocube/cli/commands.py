@@ -168,7 +168,7 @@ def ingest(
 def fetch(
     what: Annotated[str, Argument(help="ace, omni, mdi or catalogs.")],
     start: Annotated[str, Option(help="The first time, in UTC.", metavar="T")],
-    end: Annotated[str, Option(help="The last time, in UTC.", metavar="T")],
+    end: Annotated[str, Option(help="The end, in UTC, which is left out.", metavar="T")],
     out: Annotated[
         str | None, Option(help="By default catalogs, or downloads/WHAT.", metavar="DIR")
     ] = None,

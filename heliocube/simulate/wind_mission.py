@@ -140,7 +140,9 @@ def _render(times: np.ndarray, events: np.ndarray, seed: int, gaps: bool) -> np.
     direction = np.where(inside, [0.1 * waves[0], np.sin(turn), np.cos(turn)], spiral)
     direction /= np.linalg.norm(direction, axis=0)
     alfven, tied = 21.8 * field / np.sqrt(density), np.where(inside, 0, 0.3 + 0.55 * fast)
-    swing = alfven * (0.12 * (1 - tied) * eddies - 0.3 * tied * sector * waves)
+    swing = alfven * (
+        np.where(inside, 0.03, 0.12) * (1 - tied) * eddies - 0.3 * tied * sector * waves
+    )
     velocity = [speed + swing[0], swing[1], swing[2]]
     speed = np.linalg.norm(velocity, axis=0)
 

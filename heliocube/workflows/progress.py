@@ -74,7 +74,8 @@ def track(items: Sequence[T], description: str) -> Iterator[T]:
             yield item
             display.advance(bar)
         seconds = next(task.elapsed for task in display.tasks if task.id == bar)
-        display.console.print(f"{escape(description)} ({seconds:.1f} s)", style="dim")
+        if seconds and seconds >= 1:
+            display.console.print(f"{escape(description)} ({seconds:.0f} s)", style="dim")
     finally:
         display.remove_task(bar)
 

@@ -95,8 +95,8 @@ def test_kernels_run_on_dask_threads_under_the_workqueue_layer():
     script = """
 import dask, heliocube as hc, xarray as xr
 wind, sun = hc.simulate.wind(200, chunk=300), hc.simulate.sun(4, size=256, chunk=1)
-lazy = wind.wind.fit(random_state=0).predict(wind), wind.wind.features("amaya2020"), sun.sun.segment()
-for result in lazy:
+model = wind.wind.fit(random_state=0)
+for result in (model.predict(wind), wind.wind.features("amaya2020"), sun.sun.segment()):
     xr.testing.assert_equal(result.compute(num_workers=4), result.compute(scheduler="sync"))
 """
     environment = os.environ | {"NUMBA_THREADING_LAYER": "workqueue"}
