@@ -23,7 +23,7 @@ _KM_PER_ARCSEC = 725.0
 
 
 def quantity(name: str, value: Any, *units: u.UnitBase) -> u.Quantity:
-    """Return `value`, a quantity, its text or a timedelta, in the first of `units` that suits it."""
+    """Return a quantity, its text or a timedelta in the first of `units` that suits it."""
     if isinstance(value, timedelta | np.timedelta64):
         value = np.timedelta64(value) / np.timedelta64(1, "s") * u.s
     for unit in units:
