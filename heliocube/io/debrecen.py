@@ -41,6 +41,8 @@ def _native(path: Path) -> tuple[text.Rows, list[str]]:
         chosen = np.flatnonzero(pc.match_substring_regex(lines, rf"(?i)^{code}( +\d|$)"))
         if chosen.size:
             break
+    else:
+        raise InputError("it has no spot or group rows")
     names = [name for name in _NATIVE.split() if code == "s" or name != "spot"]
     fields = pc.utf8_split_whitespace(lines.take(chosen))
     short = np.flatnonzero(pc.list_value_length(fields).to_numpy() < len(names))

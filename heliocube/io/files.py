@@ -38,9 +38,14 @@ def skipped_warning(skipped: Sequence[str]) -> HeliocubeWarning:
     return HeliocubeWarning(f"Skipped {skipped[0]}" + more * (len(skipped) > 1))
 
 
+def _is_gzip(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(2) == b"\x1f\x8b"
+
+
 def open_file(path: Path, mode: str = "rt") -> IO[Any]:
     """Open a file, gzipped or not, as UTF-8 text (``"rt"``) or bytes (``"rb"``)."""
-    opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
+    opener: Any = gzip.open if _is_gzip(path) else open
     text = {"encoding": "utf-8-sig", "errors": "replace"} if mode == "rt" else {}
     return opener(path, mode, **text)
 
@@ -48,7 +53,7 @@ def open_file(path: Path, mode: str = "rt") -> IO[Any]:
 @contextlib.contextmanager
 def uncompressed(path: Path) -> Iterator[Path]:
     """Give a library that cannot read gzip a plain copy of the file."""
-    if path.suffix.lower() != ".gz":
+    if not _is_gzip(path):
         yield path
         return
     with tempfile.TemporaryDirectory() as folder:
@@ -64,6 +69,6 @@ def read_head(path: Path) -> list[str]:
         text = file.read(HEAD_CHARS) + file.readline(HEAD_CHARS)
     if not text.strip():
         raise InputError("the file is empty")
-    if text.count("\0") > len(text) // 100:
+    if text.count("\0") > len(text) // 100 or text.count("\ufffd") > len(text) // 4:
         raise InputError("it is not UTF-8 text, nor a binary format that holds this kind of data")
     return text.split("\n")

@@ -188,7 +188,7 @@ def read_srs(paths: Paths, *, day_first: bool | None = None) -> pd.DataFrame:
             return catalog.read_each(members, lambda member: _report(*member, skipped), skipped)
         head = files.read_head(path)
         content = "\n".join(head)
-        if re.search("(?i)with +sunspots|region +summary.*\n(.*\n)*?.*srs +number", content[:2000]):
+        if re.search(r"(?i)regions\W+with\W+sunspots|srs\W+number", content[:2000]):
             return [_report(path.name, content, skipped)]
         return _table(path, head, day_first)
 

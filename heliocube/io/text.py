@@ -17,9 +17,9 @@ from pyarrow import csv as arrow_csv
 
 from heliocube.errors import InputError
 from heliocube.io.files import HEAD_CHARS, open_file
-from heliocube.parallel import threaded
+from heliocube.parallel import spans, threaded
 
-BLOCK_CHARS = 2**23
+BLOCK_CHARS = 2**22
 SLICE_CHARS = 2**19
 DELIMITERS = ",;\t| "
 MISSING = ["", "-", "--", "...", "\u2026", "n/a", "na", "nat", "null", "none", "<na>", "missing"]
@@ -145,7 +145,7 @@ class Rows:
 
     cells: pa.Table
     text: str = ""
-    first_line: int = 1
+    first_line: Callable[[], int] = lambda: 1
     decimal_comma: bool = False
 
     @classmethod
@@ -175,10 +175,10 @@ class Rows:
             yield
         except CellError as error:
             words = r"\W+".join(map(re.escape, re.findall(r"\w+", error.cell)[:12]))
-            found = words and re.search(rf"(?<!\w){words}(?!\w)", self.text)
+            found = words and re.search(rf"(?<!\w){words}(?![^\WT])", self.text)
             if not found:
                 raise
-            line = self.first_line + self.text.count("\n", 0, found.start())
+            line = self.first_line() + self.text.count("\n", 0, found.start())
             raise InputError(f"line {line}: {error}") from error
 
 
@@ -213,14 +213,12 @@ class Table:
         """Read some columns a block at a time, so that memory does not grow with the file."""
         empty = True
         with open_file(self.path) as file:
-            for _ in range(self.start):
-                file.readline()
-            line = self.start + 1
+            offset = sum(len(file.readline()) for _ in range(self.start))
             while text := file.read(BLOCK_CHARS) + file.readline(BLOCK_CHARS):
-                if rows := self._rows(text, line, strings, numeric):
+                if rows := self._rows(text, partial(self._line, offset), strings, numeric):
                     empty = False
                     yield rows
-                line += text.count("\n") if len(text) >= BLOCK_CHARS else 0
+                offset += len(text)
         if empty:
             raise InputError("the table has no rows")
 
@@ -230,13 +228,21 @@ class Table:
         cells, text = pa.concat_tables(b.cells for b in blocks), "".join(b.text for b in blocks)
         return replace(blocks[0], cells=cells, text=text)
 
-    def _rows(self, text: str, line: int, strings: Sequence[int], numeric: Sequence[int]) -> Rows:
+    def _line(self, offset: int) -> int:
+        """Return the number of the line at a character. Only an error is worth the counting."""
+        with open_file(self.path) as file:
+            sizes = (span.stop - span.start for span in spans(offset, BLOCK_CHARS))
+            return 1 + sum(file.read(size).count("\n") for size in sizes)
+
+    def _rows(
+        self, text: str, line: Callable[[], int], strings: Sequence[int], numeric: Sequence[int]
+    ) -> Rows:
         for mark in "#`":
             text = _blank_out(text, mark, _COMMENT)
         for aside in self.asides:
             text = _blank_out(text, aside, re.compile(f"(?m)^{re.escape(aside)}.*"))
         decimal_comma = _has_decimal_comma(text, self.delimiter)
-        slices = _slices(text + "\n")
+        slices = _slices(text if text.endswith("\n") else f"{text}\n")
         # Numbers are read as such if all are plain. If not, `numbers` sees to their text.
         for number in [pa.float64()] * bool(numeric and not decimal_comma) + [pa.string()]:
             types = {str(i): number for i in numeric} | {str(i): pa.string() for i in strings}
@@ -244,13 +250,13 @@ class Table:
             with contextlib.suppress(pa.ArrowInvalid):
                 cells = pa.concat_tables(threaded(partial(self._parse, types, ragged), slices))
                 return Rows(_without_empty_rows(cells), text, line, decimal_comma)
-        raise InputError(self._fault(ragged, text, line))
+        raise InputError(self._fault(ragged, text, line()))
 
     def _parse(self, types: dict[str, pa.DataType], ragged: list[Any], text: str) -> pa.Table:
         def on_ragged(row: Any) -> str:
             # A footer is words; a line that leads with a number may be a damaged row.
             words = r"\w+\W+" if self.delimiter == " " else rf"\w+\W+|.*[{self.delimiter}]\W*"
-            if not re.match(rf"\W*({words})?\d", row.text):
+            if not re.match(rf"\W*({words})?\d", row.text[:200]):
                 return "skip"
             ragged.append(row)
             return "error"
@@ -297,12 +303,16 @@ def first_row(head: Sequence[str], start: int) -> int | None:
     return next((i for i in range(start, len(head)) if not is_filler(head[i])), None)
 
 
-def _with_units(table: Table, head: Sequence[str]) -> Table:
-    """Take the row below the header as units, if nothing in it is a number or a date."""
+def _fitted(table: Table, head: Sequence[str]) -> Table:
+    """Fit a table to the row below its header, which holds units if it has no number or date."""
     below = first_row(head, table.start)
     if below is None:
         return table
     cells = split(head[below], table.delimiter)
+    width = len(table.names)
+    if not any(cells[width:] + table.names[len(cells) :]):
+        # Only the header, or only the rows, may end in a separator.
+        table = replace(table, names=(table.names + [""] * len(cells))[: len(cells)])
     data = any(re.search(r"\d\d|^\W?\d+\W?\d*$", cell) and cell != "1" for cell in cells)
     if data or len(cells) != len(table.names):
         return table
@@ -339,7 +349,7 @@ def find_table(path: Path, head: Sequence[str], score: Callable[[list[str]], int
                 best, found = (fits, known), Table(path, names, delimiter, i + 1, [line])
             if known and fits:
                 break
-    return found and _with_units(found, head)
+    return found and _fitted(found, head)
 
 
 def headerless(path: Path, head: Sequence[str], row: str) -> Table | None:

@@ -25,7 +25,7 @@ MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", 
 
 # What each time field may be called, as `text.key` spells it.
 FIELDS = {
-    "stamp": "datetime timestamp epoch timetag utc timeutc utctime datetimeutc isotime dt",
+    "stamp": "datetime timestamp epoch timetag utc timeutc utctime datetimeutc isotime",
     "date": "date utdate dateutc",
     "clock": "time ut hhmm clock timeut",
     "year": "year yr yyyy",
@@ -44,12 +44,16 @@ TEXT_FIELDS = ("stamp", "date", "clock", "month")
 
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,?\s+)?"
 _DATE = r"\d{8}|\d{4}-\d{3}|(?:\d+|[a-z]{3,9})[-/., ]+(?:\d+|[a-z]{3,9})[-/., ]+\d{1,4}"
-_STAMP = rf"(?i)^{_WEEKDAY}(?P<date>{_DATE})[T_, ]*(?P<clock>.*)$"
+_STAMP = rf"(?i)^{_WEEKDAY}(?P<date>{_DATE})[T_,/ ]*(?P<clock>.*)$"
 _CLOCK = re.compile(
     r"(?:(\d\d?)(?::?(\d\d)(?::?(\d\d(?:[.,]\d+)?))?)?)?\s*(?:([ap])\.?m\.?)?"
     r"\s*(?:z|utc?|gmt)?\s*(?:([-+])(\d\d):?(\d\d)?)?",
     re.IGNORECASE,
 )
+
+
+class DayOrMonthError(CellError):
+    """A date like 01/02/2003, which no date read so far has settled."""
 
 
 def to_time(value: Any) -> np.datetime64:
@@ -63,9 +67,9 @@ def to_time(value: Any) -> np.datetime64:
     if hasattr(value, "utc"):
         value = value.utc.datetime64
     if isinstance(value, str) and not re.fullmatch(r"\d{4}(-\d\d)?", value):
-        return Dates().read(pa.chunked_array([[value]]))[0]
+        value = Dates().read(pa.chunked_array([[value]]))[0]
     try:
-        if isinstance(value, int | float):
+        if isinstance(value, int | float) or pd.isna(value):
             raise TypeError("a bare number is not a time")
         return pd.to_datetime(value, utc=True).tz_localize(None).as_unit("ns").to_datetime64()
     except (ValueError, TypeError) as error:
@@ -77,7 +81,7 @@ def duration(value: Any, name: str = "cadence") -> int:
     try:
         if hasattr(value, "to_value"):
             value = pd.Timedelta(seconds=float(value.to_value("s")))
-        elif isinstance(value, str) and not value.replace(".", "").isdigit():
+        elif isinstance(value, str) and value and not value.replace(".", "").isdigit():
             text = value if value[:1] in "0123456789.-" else f"1{value}"
             value = pd.Timedelta(text.lower().replace("d", "D") if text[-1] in "dDHS" else text)
         nanoseconds = 0 if isinstance(value, str | int | float) else pd.Timedelta(value).value
@@ -109,7 +113,7 @@ def looks_like_date(cell: str) -> bool:
 def _check(values: np.ndarray, low: float, high: Any, what: str) -> None:
     bad = ~((values >= low) & (values < high))
     if bad.any():
-        raise InputError(f"row {bad.argmax() + 1:,} has the impossible {what} {values[bad][0]:g}")
+        raise InputError(f"a row has the impossible {what} {values[bad][0]:g}")
 
 
 def _year_start(year: np.ndarray) -> np.ndarray:
@@ -119,8 +123,14 @@ def _year_start(year: np.ndarray) -> np.ndarray:
 def from_fields(fields: Mapping[str, np.ndarray]) -> np.ndarray:
     """Combine numeric time fields, named as in `FIELDS`.
 
-    Without a month, ``day`` is the day of the year. A leap second reads as the second before it.
+    Without a month, ``day`` is the day of the year. A leap second reads as the second before it,
+    and a row whose year is missing or a fill as NaT.
     """
+    timed = next(fields[name] for name in ("year", "fp_year", "ace_epoch") if name in fields) > 0
+    if not timed.all():
+        stamps = np.full(len(timed), "NaT", "M8[ns]")
+        stamps[timed] = from_fields({name: values[timed] for name, values in fields.items()})
+        return stamps
     if "year" not in fields or not fields.keys() & {"day", "doy", "fp_doy"}:
         return _from_count(fields)
     _check(fields["year"], *YEARS, "year")
@@ -130,12 +140,10 @@ def from_fields(fields: Mapping[str, np.ndarray]) -> np.ndarray:
         period, day = period.astype("M8[M]") + (fields["month"].astype(int) - 1), fields["day"]
     else:
         fraction = "fp_doy" in fields and not fields.keys() & {"hour", "clock"}
-        day = fields["fp_doy"] if fraction else fields.get("doy", fields.get("day", np.empty(0)))
-        day = day if len(day) else np.floor(fields["fp_doy"])
+        day = next(fields[n] for n in ["fp_doy"] * fraction + ["doy", "day"] if n in fields)
     start = period.astype("M8[D]")
     _check(day, 1, ((period + 1).astype("M8[D]") - start).astype(int) + 1, "day")
-    if fields.keys() & {"hour", "clock"}:
-        day = np.floor(day)
+    day = np.floor(day) if fields.keys() & {"hour", "clock"} else day
     # A fractional day is written too coarsely to mean less than a second.
     return start + np.rint((day - 1.0) * 86400).astype("m8[s]") + _clock(fields)
 
@@ -185,8 +193,8 @@ def time_columns(names: Sequence[str]) -> dict[str, int]:
         (("year", "doy"), (*clock, "fp_doy")),
         (("year", "day"), (*clock, "fp_doy")),
         (("year", "fp_doy"), ()),
-        (("clock",), ()),
         (("stamp",), ()),
+        (("clock",), ()),
         (("fp_year",), ()),
         (("ace_epoch",), ()),
     ):
@@ -321,7 +329,9 @@ class Dates:
         elif "." in date or int(rest[0]) == int(rest[1]):
             day_first = True  # Wherever dots are the custom, so is the day first.
         else:
-            raise CellError(date, "is ambiguous: day or month first? Write dates like 2003-10-29")
+            raise DayOrMonthError(
+                date, "is ambiguous: day or month first? Write dates like 2003-10-29"
+            )
         day, month = rest if day_first else rest[::-1]
         try:
             return datetime.datetime(year, _month(month), int(day))

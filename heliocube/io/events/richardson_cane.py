@@ -42,7 +42,8 @@ def _page(path: Path) -> list[list[str]]:
 
     with files.open_file(path) as file:
         content = file.read()
-    if "</table" not in content.lower():
+    # The table's own end tag is no guide: it comes early in copies that a parser has mended.
+    if not re.search("</table|</html|</p", content.lower().rpartition("</tr>")[2]):
         raise InputError("the page is cut off, or holds no table")
     rows = lxml.html.document_fromstring(content.encode("ascii", "xmlcharrefreplace")).iter("tr")
     cells = [[" ".join(c.text_content().split()) for c in row.findall("td")] for row in rows]

@@ -39,13 +39,14 @@ def _score(names: list[str]) -> int:
 def _locate(path: Path, head: list[str]) -> text.Table:
     if table := text.find_table(path, head, _score):
         return table
-    first = text.first_row(head, 0) or 0
-    delimiter = text.delimiter_of(head[first])
-    cells = text.split(head[first], delimiter)
-    if list(map(times.looks_like_date, cells)) == [True, True]:
-        return text.Table(path, ["start", "end"], delimiter, first)
-    if len(cells) == 1 and _score(cells):
-        return text.Table(path, cells, "\t", first + 1)
+    for i, line in enumerate(head[:30]):
+        delimiter = text.delimiter_of(line)
+        cells = text.split(line, delimiter)
+        dated = list(map(times.looks_like_date, cells))
+        if dated[:2] == [True, True] and not any(dated[2:]):
+            return text.Table(path, ["start", "end", *[""] * len(dated[2:])], delimiter, i)
+        if len(cells) == 1 and _score(cells):
+            return text.Table(path, cells, "\t", i + 1)
     raise InputError("it is not a known event list, and no header names a start or a time")
 
 
@@ -53,6 +54,13 @@ def _stamps(rows: text.Rows, found: dict[str, int], name: str) -> pa.ChunkedArra
     """Return a time column, joined to its date if that stands apart."""
     cells, day = rows[found[name]], found.get(f"{name}_day", found[name])
     return cells if day == found[name] else pc.binary_join_element_wise(rows[day], cells, " ")
+
+
+def _refuse_series(time: np.ndarray) -> None:
+    """Refuse a time series, which would otherwise pass for a list of shocks."""
+    steps = np.diff(np.sort(time)).astype(float)
+    if len(steps) >= 20 and np.isclose(steps, np.median(steps), rtol=0.03).mean() > 0.5:
+        raise InputError("its times are evenly spaced: it is a time series, not a list of events")
 
 
 def _own_column(rows: text.Rows, column: int, name: str) -> np.ndarray | pd.Series:
@@ -75,6 +83,7 @@ def read(path: Path, head: list[str], dates: times.Dates) -> pd.DataFrame:
             events = dict(zip(timed, stamps, strict=True))
         else:
             events = {"start": dates.of_rows(rows, times.time_columns(table.names))}
+            _refuse_series(events["start"])
     own = {
         re.sub(r"\s+", "_", name.lower()): _own_column(rows, i, name)
         for i, name in enumerate(table.names)

@@ -83,32 +83,38 @@ def _good_values(
     return values, units
 
 
+def _take(records: Records, rows: slice | np.ndarray) -> Records:
+    values = {name: raw[rows] for name, raw in records.values.items()}
+    return dataclasses.replace(records, time=records.time[rows], values=values)
+
+
 def _sorted(records: Records) -> Records:
+    """Put the rows in order, with times as integers. Those that are all fill need no time."""
+    if (untimed := np.isnat(records.time)).any():
+        data = [raw for name, raw in records.values.items() if not name.startswith("qf:")]
+        if untimed.all() or not all(_is_fill(raw[untimed], _FILLS).all() for raw in data):
+            raise InputError("a row has values but no time")
+        records = _take(records, ~untimed)
     time = records.time.astype("M8[ns]", copy=False).view(np.int64)
-    if (time[1:] >= time[:-1]).all():
-        return dataclasses.replace(records, time=time)
-    order = np.argsort(time, kind="stable")
-    values = {name: raw[order] for name, raw in records.values.items()}
-    return dataclasses.replace(records, time=time[order], values=values)
+    records = dataclasses.replace(records, time=time)
+    return records if (time[1:] >= time[:-1]).all() else _take(records, time.argsort(kind="stable"))
 
 
-def _parts(records: Records, options: Options, cadence: int) -> Iterator[Records]:
-    """Trim to the range asked for, and part the two SWICS instruments."""
-    margin = max(cadence, options.cadence or 0, DAY)
-    low = 0 if options.start is None else records.time.searchsorted(options.start - margin)
-    high = records.time.searchsorted(
-        np.iinfo(np.int64).max if options.end is None else options.end + margin
-    )
-    change = high
-    if records.origin.source == "ACE" and records.values.keys() & COMPOSITION:
-        change = np.clip(records.time.searchsorted(SWICS_ANOMALY), low, high)
-    later = dataclasses.replace(records.origin, swics="2.0")
-    for rows, origin in ((slice(low, change), records.origin), (slice(change, high), later)):
-        if rows.stop > rows.start or (origin is records.origin and low == high):
-            values = {name: raw[rows] for name, raw in records.values.items()}
-            yield dataclasses.replace(
-                records, time=records.time[rows], values=values, origin=origin
-            )
+def _instruments(records: Records) -> list[Records]:
+    """Part ACE's composition where SWICS became another instrument."""
+    if records.origin.source != "ACE" or not records.values.keys() & COMPOSITION:
+        return [records]
+    change = records.time.searchsorted(SWICS_ANOMALY)
+    early, late = _take(records, slice(change)), _take(records, slice(change, None))
+    late.origin = dataclasses.replace(late.origin, swics="2.0")
+    return [part for part in (early, late) if len(part.time)]
+
+
+def _within(time: np.ndarray, options: Options, margin: int) -> slice:
+    """Return the rows in the range that the user asked for, or within `margin` of it."""
+    low = 0 if options.start is None else time.searchsorted(options.start - margin)
+    high = len(time) if options.end is None else time.searchsorted(options.end + margin, "right")
+    return slice(low, high)
 
 
 def _clean(records: Records, options: Options, cadence: int) -> tuple[dict, dict, Tally]:
@@ -136,7 +142,10 @@ def pieces(
         stamps.check(block.time)
         found = stamps.cadence(block.time)
         cadence, steady = (cadence, steady) if steady and not found[1] else found
-        for records in _parts(block, options, cadence):
+        reach = max(cadence, options.cadence or 0)
+        for part in _instruments(block):
+            # Which bin a sample near the range's ends falls in is not known until the grid is.
+            records = _take(part, _within(part.time, options, max(reach, DAY)))
             values, units, tally = _clean(records, options, cadence)
             time, origin = records.time, records.origin
             if named_version:
@@ -144,13 +153,19 @@ def pieces(
             ions = [np.isfinite(values[name]) for name in units.keys() & COMPOSITION]
             measured = time[np.any(ions, axis=0)] if ions else time[:0]
             piece = Piece(
-                *(file, modified, number, origin, units, len(time)),
-                *(_span(time) or (0, 0)),
-                *(cadence, steady, _span(measured), dict(tally)),
+                file=file,
+                modified=modified,
+                number=number,
+                origin=origin,
+                units=units,
+                rows=len(time),
+                first=int(part.time[0]),
+                last=int(part.time[-1]),
+                wanted=bool(time[_within(time, options, reach // 2)].size),
+                cadence=cadence,
+                steady=steady,
+                composition=[int(measured[0]), int(measured[-1])] if measured.size else [],
+                tally=dict(tally),
             )
             yield piece, (time, np.stack([values[name] for name in units]))
             number += 1
-
-
-def _span(time: np.ndarray) -> tuple[int, int] | None:
-    return (int(time[0]), int(time[-1])) if len(time) else None

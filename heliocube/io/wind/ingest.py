@@ -1,6 +1,7 @@
 """Create or extend a store of solar wind, in flat memory."""
 
 import dataclasses
+import functools
 import hashlib
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -8,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import zarr
+from dask.base import tokenize
 from zarr.abc.store import Store
 
 from heliocube.errors import InputError
@@ -20,12 +21,13 @@ from heliocube.io.wind.log import Log, codec
 from heliocube.io.wind.options import Options
 from heliocube.io.wind.plan import Plan, bins, make_plan
 from heliocube.io.wind.read import Source, read_pieces, sources
-from heliocube.parallel import spans
+from heliocube.parallel import spans, threaded
 from heliocube.store import TIME_ENCODING, Location, provenance, root_attrs, transaction
 
 CHUNK_ROWS = 2**17
+BATCH_BYTES = 2**22
 # What is read between commits, and so the most that a kill can cost.
-PACKS_PER_COMMIT = 16
+PACKS_PER_COMMIT = 32
 
 
 def _digest(name: str, source: Source) -> str:
@@ -35,8 +37,7 @@ def _digest(name: str, source: Source) -> str:
             with source.open("rb") as file:
                 digest = hashlib.file_digest(file, "sha1")
         else:
-            digest = hashlib.sha1(pd.util.hash_pandas_object(source).to_numpy().tobytes())
-            digest.update(repr((list(source.columns), source.attrs)).encode())
+            digest = hashlib.sha1(tokenize(source, source.attrs).encode())
     digest.update(name.encode(errors="replace"))
     return digest.hexdigest()[:20]
 
@@ -54,22 +55,49 @@ def _check(store: Location, attrs: dict[str, Any], parameters: dict[str, Any]) -
         )
 
 
+def _batches(items: Iterable[tuple[str, Source]]) -> Iterator[list[tuple[str, Source]]]:
+    """Group small files, which the threads can share. Any other source is a batch of its own."""
+    batch: list[tuple[str, Source]] = []
+    total = 0
+    for name, source in items:
+        # Gzip hides a file's real size, which is seldom more than eight times as much.
+        size = source.stat().st_size if isinstance(source, Path) else BATCH_BYTES
+        size *= 8 if name.lower().endswith(".gz") else 1
+        if batch and total + size > BATCH_BYTES:
+            yield batch
+            batch, total = [], 0
+        batch.append((name, source))
+        total += size
+    yield batch
+
+
 def _read(
     items: Iterable[tuple[str, Source]], options: Options, log: Log, skipped: list[str]
 ) -> Iterator[None]:
     """Put each new source's pieces in the log, pausing after every pack."""
-    for name, source in items:
+
+    def start(item: tuple[str, Source], gather: Callable) -> tuple[str, Iterable] | InputError:
         try:
-            if (digest := _digest(name, source)) in log.files:
-                continue
-            for piece, samples in read_pieces(name, source, options):
-                log.add(digest, piece, samples)
-                if log.full:
-                    log.flush()
-                    yield
-            log.finish(digest, name)
+            digest = _digest(*item)
+            return digest, () if digest in log.files else gather(read_pieces(*item, options))
         except InputError as error:
-            skipped.append(str(error))
+            return error
+
+    for batch in _batches(items):
+        results = threaded(functools.partial(start, gather=list if batch[1:] else iter), batch)
+        for (name, _), result in zip(batch, results, strict=True):
+            try:
+                if isinstance(result, InputError):
+                    raise result
+                digest, pieces = result
+                for piece, samples in pieces:
+                    log.add(digest, piece, samples)
+                    if log.full:
+                        log.flush()
+                        yield
+                log.finish(digest, name)
+            except InputError as error:
+                skipped.append(str(error))
 
 
 def _signatures(plan: Plan) -> list[str]:
@@ -101,16 +129,17 @@ def _arrays(root: zarr.Group, plan: Plan, log: Log) -> dict[str, zarr.Array]:
     for name in list(arrays):
         if name not in empty.variables or arrays[name].chunks != (chunk,):
             del root[name], arrays[name]
-    for name, variable in empty.variables.items():
+    for name in map(str, empty.variables):
+        variable = empty.variables[name]
         attrs, dtype = dict(variable.attrs), variable.dtype
         if name == "time":
             attrs, dtype = attrs | {"units": TIME_ENCODING["units"]}, np.dtype(np.int64)
         if name in arrays:
-            arrays[str(name)].resize((plan.length,))
-            arrays[str(name)].attrs.put(attrs)
+            arrays[name].resize((plan.length,))
+            arrays[name].attrs.put(attrs)
         else:
-            arrays[str(name)] = root.create_array(
-                str(name),
+            arrays[name] = root.create_array(
+                name,
                 shape=(plan.length,),
                 chunks=(chunk,),
                 dtype=dtype,
@@ -161,7 +190,7 @@ def ingest_wind(
 
     Parameters
     ----------
-    paths : path, pandas.DataFrame, sunpy TimeSeries, or a list of them
+    paths : path, DataFrame, sunpy TimeSeries, Dataset, or a list of them
         As for `read_wind`.
     store : str or path
         A local folder or an fsspec URL.
@@ -189,7 +218,11 @@ def ingest_wind(
             if not log.open(target, old.get("ingested", {}).get("packs", 0)):
                 raise InputError(f"{store} is being written by another process")
             state = old.get("ingested", {"files": 0, "chunks": []})
-            new = old | {"heliocube_kind": "wind", "parameters": parameters, "ingested": state}
+            new: dict[str, Any] = old | {
+                "heliocube_kind": "wind",
+                "parameters": parameters,
+                "ingested": state,
+            }
             if sum(1 for _ in itertools.islice(reading, PACKS_PER_COMMIT)) == PACKS_PER_COMMIT:
                 if pieces := log.pieces():
                     # A file that no grid could hold must not get into the log.

@@ -1,13 +1,12 @@
 """The cleaned samples that a wind store keeps beside its cube.
 
 A later file may change the grid, overlap a bin or replace a day, so the cube is always rebuilt
-from samples, never from itself. They are kept in packs: byte arrays of whole pieces, each
-described in its attributes, which are written once and never changed.
+from samples, never from itself. They are kept in packs: byte arrays of whole pieces, each with
+an index in JSON, which are written once and never changed.
 """
 
-import dataclasses
 import functools
-from typing import Any
+import json
 
 import numpy as np
 import zarr
@@ -16,16 +15,12 @@ from zarr.codecs import BloscCodec
 
 from heliocube.io.wind.records import Origin, Piece, Samples
 
-PACK_BYTES = 2**23
+PACK_BYTES = 2**22
 
 
 def codec(itemsize: int) -> BloscCodec:
     """Return a compressor that keeps up with the disk."""
     return BloscCodec(cname="lz4", shuffle="shuffle", typesize=itemsize)
-
-
-def _name(number: int) -> str:
-    return f"samples/pack_{number:06d}"
 
 
 class Log:
@@ -43,10 +38,11 @@ class Log:
         self.files: dict[str, str] = {}
         self.packs = 0
         self._entries: dict[tuple[str, int], Piece] = {}
-        self._places: dict[int, tuple[str, int]] = {}
+        self._places: dict[int, tuple[int, int]] = {}
         self._waiting: list[tuple[str, Piece, Samples]] = []
+        self._bytes = 0
         self._finished: dict[str, str] = {}
-        self._pack = functools.lru_cache(2)(self._read_pack)
+        self._pack = functools.lru_cache(2)(functools.partial(self._read, "pack"))
 
     def open(self, target: Store, packs: int) -> bool:
         """Start or go on in a transaction. False if another writer has added packs meanwhile."""
@@ -54,15 +50,15 @@ class Log:
         if self.packs:
             return packs == self.packs
         self.packs = packs
-        for name in map(_name, range(packs)):
-            attrs: dict[str, Any] = zarr.open_array(target, path=name, mode="r").attrs.asdict()
-            self.files |= attrs["files"]
-            for digest, offset, fields in attrs["pieces"]:
+        for pack in range(packs):
+            index = json.loads(self._read("index", pack).tobytes())
+            self.files |= index["files"]
+            for digest, offset, fields in index["pieces"]:
                 piece = Piece(**fields | {"origin": Origin(**fields["origin"])})
-                self._enter(digest, piece, name, offset)
+                self._enter(digest, piece, pack, offset)
         return True
 
-    def _enter(self, digest: str, piece: Piece, pack: str, offset: int) -> None:
+    def _enter(self, digest: str, piece: Piece, pack: int, offset: int) -> None:
         self._entries[digest, piece.number] = piece
         self._places[id(piece)] = pack, offset
 
@@ -72,52 +68,57 @@ class Log:
 
     def add(self, digest: str, piece: Piece, samples: Samples) -> None:
         """Queue a piece, unless a run that was cut short has stored it."""
-        if (digest, piece.number) not in self._entries:
+        if digest not in self.files and (digest, piece.number) not in self._entries:
             self._waiting.append((digest, piece, samples))
+            self._bytes += samples[0].nbytes + samples[1].nbytes
 
     def finish(self, digest: str, name: str) -> None:
         """Record that a file was read to its end. Only then do its pieces count."""
-        self._finished[digest] = self.files[digest] = name
+        if digest not in self.files:
+            self._finished[digest] = self.files[digest] = name
 
     @property
     def full(self) -> bool:
         """Whether enough is waiting to fill a pack."""
-        return sum(t.nbytes + v.nbytes for _, _, (t, v) in self._waiting) >= PACK_BYTES
+        return self._bytes >= PACK_BYTES
 
     def flush(self) -> None:
         """Write what is waiting as one pack."""
         if not self._waiting and not self._finished:
             return
-        name, parts, entries, offset = _name(self.packs), [], [], 0
+        parts, entries, offset = [np.zeros(0, np.uint8)], [], 0
         for digest, piece, (time, values) in self._waiting:
             # Steps, unlike times, compress to nothing.
             parts += [np.diff(time, prepend=0).astype("<i8"), values.astype("<f4", copy=False)]
-            entries.append([digest, offset, dataclasses.asdict(piece)])
-            self._enter(digest, piece, name, offset)
+            entries.append([digest, offset, vars(piece) | {"origin": vars(piece.origin)}])
+            self._enter(digest, piece, self.packs, offset)
             offset += time.nbytes + values.nbytes
-        data = np.concatenate([*(p.ravel().view(np.uint8) for p in parts), np.zeros(4, np.uint8)])
-        pack = zarr.create_array(
+        index = json.dumps({"files": self._finished, "pieces": entries})
+        self._write("index", np.frombuffer(index.encode(), np.uint8))
+        self._write("pack", np.concatenate([part.ravel().view(np.uint8) for part in parts]))
+        self.packs += 1
+        self._waiting, self._finished, self._bytes = [], {}, 0
+
+    def _write(self, kind: str, data: np.ndarray) -> None:
+        name = f"{kind}_{self.packs:06d}"
+        zarr.create_array(
             self.target,
-            name=name,
-            shape=data.shape,
-            chunks=data.shape,
-            dtype=data.dtype,
-            compressors=codec(4),
-            dimension_names=[f"byte_{self.packs}"],
-            attributes={"pieces": entries, "files": self._finished},  # type: ignore[dict-item]
+            name=f"samples/{name}",
+            data=data,
+            chunks=(max(1, data.size),),
+            compressors=codec(4 if kind == "pack" else 1),
+            dimension_names=[f"{name}_byte"],
             config={"write_empty_chunks": True},
         )
-        pack[:] = data
-        self.packs += 1
-        self._waiting, self._finished = [], {}
 
-    def _read_pack(self, name: str) -> np.ndarray:
-        return np.asarray(zarr.open_array(self.target, path=name, mode="r")[:])
+    def _read(self, kind: str, pack: int) -> np.ndarray:
+        array = zarr.open_array(self.target, path=f"samples/{kind}_{pack:06d}", mode="r")
+        return np.asarray(array[:])
 
     def load(self, piece: Piece) -> Samples:
         """Return the samples of a stored piece."""
-        name, offset = self._places[id(piece)]
-        data, rows = self._pack(name), piece.rows
+        pack, offset = self._places[id(piece)]
+        data, rows = self._pack(pack), piece.rows
         time = np.frombuffer(data, "<i8", rows, offset).cumsum()
         values = np.frombuffer(data, "<f4", rows * len(piece.units), offset + 8 * rows)
         return time, values.reshape(len(piece.units), rows)

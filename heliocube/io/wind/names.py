@@ -30,13 +30,18 @@ _ALIASES = {
     "O8to6": "o8o6 o8o6ratio",
     "C6to5": "c6c5 c6c5ratio",
     "C6to4": "c6c4 c6c4ratio",
+    "FetoO": "feo",
+    "HetoO": "heo",
+    "x_dot_RTN": "vr",
+    "y_dot_RTN": "vt",
+    "z_dot_RTN": "vn",
     "Bgse_x": "bxgsegsm",
     "flow_gse_longitude": "phiv plasmaflowlongangle",
     "flow_rtn_longitude": "azimuthangle",
     "flow_latitude": "thetav plasmaflowlatangle elevangle elevationangle",
-    "qf:MAG": "quality qflag",
+    "qf:MAG": "quality qflag qualityflag",
 }
-# Too short to be trusted in a file that does not say it is from CDAWeb.
+# Too short to be trusted, unless the file is CDAWeb's or a unit stands beside the letter.
 _SHORT = {
     **{"v": "proton_speed", "n": "proton_density", "t": "proton_temp", "ratio": "He4toprotons"},
     **{"f": "Bmag", "b": "Bmag"},
@@ -60,7 +65,7 @@ def _known() -> dict[str, str]:
         known |= {key(f"{ion}speed"): f"v{ion}", key(f"{ion}thermalspeed"): f"vth{ion}"}
     for name in MEASURED:
         if name.endswith("toO"):
-            known |= dict.fromkeys([key(f"{name[:-3]}/O"), key(f"{name[:-3]}/O ratio")], name)
+            known[key(f"{name[:-3]}/O ratio")] = name
     return known | {key(name): name for name in MEASURED}
 
 
@@ -88,15 +93,15 @@ def _lookup(label: str, cdaweb: bool) -> str | None:
         spelled = re.sub(r"^1auip|1800$", "", spelled)
     if name := _KNOWN.get(spelled) or (cdaweb and _SHORT.get(spelled)):
         return name
-    subject = re.sub(r"^qf|qual(ity)?(flag)?$", "", spelled)
-    subject = _FLAGGED.get(subject) or _KNOWN.get(subject) if subject != spelled else None
-    return subject and f"qf:{subject}"
+    bare = re.sub(r"^qf|qual(ity)?(flag)?$", "", spelled)
+    subject = bare != spelled and (_FLAGGED.get(bare) or _KNOWN.get(bare))
+    return f"qf:{subject}" if subject else None
 
 
 @functools.lru_cache(4096)
 def _readings(label: str) -> list[tuple[str, str]]:
     """List the ways to cut a label into a name and a unit."""
-    label = re.sub(r"_?\(@[^)]*\)", "", label)
+    label = re.sub(r"_?\(@[^)]*\)", "", label[:200])
     bracketed = re.fullmatch(r"(.+?)[\s_]*[(\[]([^(\[]*)[)\]]", label)
     cuts = [(label[: m.start()], label[m.end() :]) for m in re.finditer(r"[\s_,]+", label)]
     return [
@@ -129,7 +134,20 @@ def recognise(label: str, columns: Mapping[str, str], cdaweb: bool = False) -> t
         for name, unit in readings:
             if theirs in (name, label) or key(theirs) == key(name) != "":
                 return _lookup(ours, False) or ours, unit
-    return next(((n, unit) for name, unit in readings if (n := _lookup(name, cdaweb))), ("", ""))
+    for name, unit in readings:
+        if known := _lookup(name, cdaweb or (len(name) == 1 and is_unit(unit))):
+            return known, unit
+    return "", ""
+
+
+def _from_zero(labels: Sequence[str]) -> list[str]:
+    """Renumber vector components that count from 1, as BGSM_1 to BGSM_3 do."""
+    found = [re.fullmatch(r"(?i)(.*(?:rtn|gsec?|gsm)\W?_?)([123])(\D*)", label) for label in labels]
+    vectors = {part[1] for part in found if part and part[2] == "3"}
+    return [
+        f"{part[1]}{int(part[2]) - 1}{part[3]}" if part and part[1] in vectors else label
+        for label, part in zip(labels, found, strict=True)
+    ]
 
 
 def select(
@@ -145,8 +163,10 @@ def select(
     # Where two columns mean the same, the user's choice comes first, and then our own name.
     mapped = set(map(key, columns))
     order = sorted(enumerate(labels), key=lambda x: (key(x[1]) not in mapped, x[1] not in MEASURED))
+    renumbered = _from_zero(labels)
     for index, label in order:
-        name, unit = recognise(label, columns, cdaweb) if label else ("", "")
+        spelled = label if key(label) in mapped else renumbered[index]
+        name, unit = recognise(spelled, columns, cdaweb) if label else ("", "")
         if name in chosen and labels[chosen[name].index] == label:
             raise InputError(f"two columns are named {label!r}")
         if name and name != "time":

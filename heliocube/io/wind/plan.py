@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 
 from heliocube.errors import HeliocubeWarning, InputError
-from heliocube.io.times import HOUR, spoken
+from heliocube.io.times import HOUR, is_time_field, spoken
 from heliocube.io.wind import stamps
 from heliocube.io.wind.clean import COMPOSITION, SWICS_ANOMALY
-from heliocube.io.wind.names import MEASURED
+from heliocube.io.wind.names import MEASURED, recognise
 from heliocube.io.wind.options import SWICS_VERSIONS, Options
 from heliocube.io.wind.records import Origin, Piece
 
@@ -111,7 +111,7 @@ def _series(pieces: Sequence[Piece]) -> list[Series]:
     for (origin, *units), members in products.items():
         # A few scattered rows say little of their cadence; others of their kind say more.
         steady = [piece.cadence for piece in members if piece.steady]
-        between = stamps.cadence(np.sort([piece.first for piece in members if piece.rows]))[0]
+        between = stamps.cadence(np.sort([piece.first for piece in members]))[0]
         usual = min(steady or [p.cadence for p in members if p.cadence] or [between])
         by_cadence = defaultdict(list)
         for piece in members:
@@ -138,7 +138,7 @@ def _choose_swics(series: list[Series], wanted: str | None, cautions: list[str])
     """Keep the composition of one SWICS version, and return its name."""
     spans = [(s, p.composition) for s in series for p in s.pieces if p.composition]
     present = {s.origin.swics for s, _ in spans} - {""}
-    unnamed = [span for s, span in spans if not s.origin.swics]
+    unnamed = [span for s, span in spans if not s.origin.swics and not s.origin.simulated]
     early = any(first < SWICS_ANOMALY for first, _ in unnamed)
     if early and any(last >= SWICS_ANOMALY for _, last in unnamed):
         cautions.append(
@@ -178,6 +178,19 @@ def _choose_units(series: list[Series], cautions: list[str]) -> dict[str, str]:
     return units
 
 
+def _unmatched(pieces: Sequence[Piece], options: Options) -> list[str]:
+    """Tell of names in the options that led to no variable, as a misspelt one would."""
+    present = {name for piece in pieces for name in piece.units}
+    names = {
+        label: recognise(label, options.columns)[0] for label in options.columns | options.units
+    }
+    return [
+        f"No column was read as {label!r}, which the columns or units option names."
+        for label, name in names.items()
+        if name not in present and not is_time_field(name) and not name.startswith(("qf:", "flow_"))
+    ]
+
+
 def _tallies(pieces: Iterable[Piece]) -> list[str]:
     totals: dict[str, Counter[str]] = defaultdict(Counter)
     for piece in pieces:
@@ -209,7 +222,7 @@ def _notes(series: list[Series], step: int) -> list[str]:
 
 def make_plan(pieces: Sequence[Piece], options: Options) -> Plan:
     """Plan the cube of these pieces. Their order does not matter."""
-    cautions: list[str] = []
+    cautions = _unmatched(pieces, options)
     series = _series(pieces)
     if options.cadence is None:
         series = _set_aside_coarse(series, cautions)
@@ -225,19 +238,20 @@ def make_plan(pieces: Sequence[Piece], options: Options) -> Plan:
         )
     )
     units = _choose_units(series, cautions)
-    used = [(s, piece) for s in series for piece in s.pieces if piece.rows]
-    first = min((bins(piece.first, s.cadence, step) for s, piece in used), default=0)
-    last = max((bins(piece.last, s.cadence, step) for s, piece in used), default=-1)
+    used = [(s, piece) for s in series for piece in s.pieces]
+    first = min((bins(piece.first, s.cadence, step) for s, piece in used))
+    last = max((bins(piece.last, s.cadence, step) for s, piece in used))
     if options.start is not None:
         first = max(first, -(-options.start // step))
     if options.end is not None:
         last = min(last, options.end // step)
-    length = max(0, last - first + 1)
+    length = max(0, last - first + 1) if any(piece.wanted for _, piece in used) else 0
     check_size(first, length, step, sum(piece.rows for _, piece in used))
     attrs = {
         "source": "+".join(sorted({s.origin.source for s in series} - {""})) or "ACE",
         "inputs": sorted({piece.file for piece in pieces}),
         "notes": cautions + _notes(series, step),
         **({"swics_version": swics} if swics else {}),
+        **({"simulated": 1} if any(s.origin.simulated for s in series) else {}),
     }
     return Plan(step, first, length, series, units, attrs, cautions)

@@ -3,9 +3,8 @@
 import warnings
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
-import pandas as pd
 import xarray as xr
 
 from heliocube.errors import InputError
@@ -17,7 +16,7 @@ from heliocube.io.wind.plan import make_plan
 from heliocube.io.wind.records import Piece, Samples
 from heliocube.parallel import threaded
 
-Source = Path | pd.DataFrame
+Source: TypeAlias = Path | formats.frame.Table
 
 
 def sources(inputs: Any) -> list[tuple[str, Source]]:
@@ -28,7 +27,7 @@ def sources(inputs: Any) -> list[tuple[str, Source]]:
     files = expand(paths) if paths or not tables else []
     return [
         *sorted((path.name, path) for path in files),
-        *((f"table {i}", formats.frame.as_frame(table)) for i, table in enumerate(tables, 1)),
+        *((f"table {i}", formats.frame.as_table(table)) for i, table in enumerate(tables, 1)),
     ]
 
 
@@ -58,7 +57,7 @@ def read_wind(
 
     Parameters
     ----------
-    paths : path, pandas.DataFrame, sunpy TimeSeries, or a list of them
+    paths : path, DataFrame, sunpy TimeSeries, Dataset, or a list of them
         Files, folders or glob patterns. A bad file among good ones is skipped with a warning.
     cadence : str, timedelta or astropy.units.Quantity, optional
         The grid's step. By default it is the coarsest input's, except that beside finer inputs
@@ -92,6 +91,7 @@ def read_wind(
 
     Examples
     --------
+    >>> import pandas as pd
     >>> time = pd.to_datetime(["2003-10-29 00:00", "2003-10-29 01:00", "2003-10-29 03:00"])
     >>> table = pd.DataFrame({"flow": [4.1e5, 4.2e5, 4.4e5]}, index=time)
     >>> ace = read_wind(table, columns={"flow": "proton_speed"}, units={"flow": "m/s"})

@@ -20,12 +20,15 @@ class Origin:
         Of this file, where the archive reissues them.
     swics : str
         The SWICS version, or empty.
+    simulated : bool
+        Whether it is from the simulator.
     """
 
     source: str = ""
     preliminary: bool = False
     version: int = 0
     swics: str = ""
+    simulated: bool = False
 
     @classmethod
     def of_dataset(cls, dataset: str, version: str = "") -> "Origin":
@@ -71,14 +74,18 @@ class Piece:
         What the file says of itself.
     units : dict
         Each variable's unit, in the order of the rows of values.
-    rows, first, last : int
-        The number of samples, and their span in nanoseconds.
+    rows : int
+        The number of samples kept, which are those near the range asked for.
+    first, last : int
+        The span of all its samples, in nanoseconds.
+    wanted : bool
+        Whether any is in the range asked for.
     cadence : int
         The usual step in nanoseconds, or 0 if there is none.
     steady : bool
         Whether enough steps show that cadence to trust it.
-    composition : (int, int), optional
-        The span of its valid SWICS values.
+    composition : list of int
+        The first and last time with a valid SWICS value, if any.
     tally : dict
         For each note that it gives rise to, how many values that concerns, by variable.
     """
@@ -91,9 +98,10 @@ class Piece:
     rows: int
     first: int
     last: int
+    wanted: bool
     cadence: int
     steady: bool
-    composition: tuple[int, int] | None
+    composition: list[int]
     tally: dict[str, dict[str, int]]
 
     @property

@@ -7,7 +7,7 @@ from heliocube.io.times import DAY, SECOND
 
 FIRST, LAST = np.datetime64("1959", "ns"), np.datetime64("2100", "ns")
 # The cadences of the archives' products, in seconds. A drifting step is taken as the nearest.
-NOMINAL = SECOND * np.array([1, 16, 60, 64, 240, 300, 720, 3600, 7200, 86400])
+NOMINAL = SECOND * np.array([1, 16, 60, 64, 240, 300, 600, 720, 1800, 3600, 7200, 10800, 86400])
 DRIFT = 0.025
 STEADY_STEPS = 12
 STRAYS = 3
@@ -20,13 +20,14 @@ def written(nanoseconds: int) -> str:
 
 def check(time: np.ndarray) -> None:
     """Refuse sorted int64 stamps of which one is absurd, before any grid is made for it."""
-    if np.isnat(time[:1].view("M8[ns]"))[0]:
-        raise InputError("a row has values but no time")
     for stamp in (time[0], time[-1]):
         if not FIRST <= stamp.view("M8[ns]") < LAST:
             raise InputError(f"the time {written(stamp)} is impossible for solar-wind data")
-    if len(time) <= STRAYS:
-        return
+    if len(time) >= 12 and (time[3:] == time[:-3]).mean() > 0.5:
+        raise InputError(
+            "most of its rows share their time with others; is the time of day in a column "
+            "that needs naming with the columns option?"
+        )
     for end in (time, time[::-1]):
         for count in range(1, min(STRAYS, len(time) // 3) + 1):
             gap, rest = abs(end[count] - end[count - 1]), abs(end[-1] - end[count])
@@ -35,6 +36,11 @@ def check(time: np.ndarray) -> None:
                     f"the time {written(end[count - 1])} is {gap / 365.25 / DAY:.0f} years from "
                     "the other rows; correct or remove it"
                 )
+
+
+def _nominal(step: int) -> int:
+    near = NOMINAL[np.abs(step / NOMINAL - 1) <= DRIFT]
+    return int(near[0]) if near.size else 0
 
 
 def cadence(time: np.ndarray) -> tuple[int, bool]:
@@ -50,9 +56,9 @@ def cadence(time: np.ndarray) -> tuple[int, bool]:
     if not steps.size:
         return 0, False
     # A low quantile: gaps only lengthen steps, and a few stray short ones must not count.
-    step = int(np.quantile(steps, 0.1, method="lower"))
-    nominal = int(NOMINAL[np.abs(np.log(NOMINAL / step)).argmin()])
-    if abs(step / nominal - 1) <= DRIFT:
+    low = (len(steps) - 1) // 10
+    step = int(np.partition(steps, low)[low])
+    if nominal := _nominal(step):
         step = nominal
     elif (common := int(np.gcd.reduce(steps))) * 12 >= step and (steps % step).astype(
         bool
@@ -60,6 +66,5 @@ def cadence(time: np.ndarray) -> tuple[int, bool]:
         step = common  # A regular series with so many gaps that neighbours are rare.
     elif step > SECOND:
         step = round(np.median(steps[steps < 1.5 * step]) / SECOND) * SECOND
-        nominal = int(NOMINAL[np.abs(np.log(NOMINAL / step)).argmin()])
-        step = nominal if abs(step / nominal - 1) <= DRIFT else step
+        step = _nominal(step) or step
     return step, int((np.abs(steps - step) <= DRIFT * step).sum()) >= STEADY_STEPS

@@ -3,8 +3,6 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-import pandas as pd
-
 from heliocube.errors import InputError
 from heliocube.io import files
 from heliocube.io.wind.formats import asc, cdaweb, cdf, frame, hapi, hdf, omni2, swpc, table
@@ -13,7 +11,7 @@ from heliocube.io.wind.records import Records
 
 __all__ = ["frame", "records"]
 
-_TEXT = (asc, swpc, hapi, cdaweb, omni2)
+_TEXT = (asc, swpc, hapi, cdaweb)
 _BINARY = {
     b"\xcd\xf3\x00\x01": cdf.read,
     b"\xcd\xf2\x60\x02": cdf.read,
@@ -23,9 +21,9 @@ _BINARY = {
 }
 
 
-def records(source: Path | pd.DataFrame, options: Options) -> Iterator[Records]:
+def records(source: Path | frame.Table, options: Options) -> Iterator[Records]:
     """Read a file or table a block at a time."""
-    if isinstance(source, pd.DataFrame):
+    if not isinstance(source, Path):
         yield from frame.read(source, options)
         return
     with files.open_file(source, "rb") as file:
@@ -37,5 +35,7 @@ def records(source: Path | pd.DataFrame, options: Options) -> Iterator[Records]:
             yield from read(path, options)
         return
     head = files.read_head(source)
-    module = next((module for module in _TEXT if module.matches(head)), table)
+    words = [line for line in head if not line[:1].isdigit()]
+    headed = (module for module in _TEXT if module.matches(words))
+    module = omni2 if omni2.matches(head) else next(headed, table)
     yield from module.read(source, head, options)

@@ -78,7 +78,8 @@ class _File:
             if about.Data_Type_Description.startswith(("CDF_EPOCH", "CDF_TIME"))
         ]
         self.parts: dict[str, tuple[str, int]] = {}
-        for name, about in self.about.items():
+        # The longest come first, so that a virtual variable never hides the real one.
+        for name, about in sorted(self.about.items(), key=lambda item: -item[1].Last_Rec):
             if about.Last_Rec > MAX_RECORDS_PER_BYTE * path.stat().st_size:
                 raise InputError(f"its header claims {about.Last_Rec + 1:,} records of {name}")
             numeric = "CHAR" not in about.Data_Type_Description and name not in self.clocks

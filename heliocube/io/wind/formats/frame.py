@@ -1,11 +1,12 @@
-"""A pandas DataFrame or a sunpy TimeSeries."""
+"""A pandas DataFrame, a sunpy TimeSeries or an xarray Dataset."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import xarray as xr
 
 from heliocube.errors import InputError
 from heliocube.io import text, times
@@ -14,18 +15,18 @@ from heliocube.io.wind.options import Options
 from heliocube.io.wind.records import Origin, Records
 from heliocube.parallel import spans
 
-BLOCK_ROWS = 2**18
+BLOCK_ROWS = 2**17
+Table: TypeAlias = pd.DataFrame | xr.Dataset
 
 
 def is_table(item: Any) -> bool:
-    """Tell whether `item` is a DataFrame or a TimeSeries."""
-    series = hasattr(item, "to_dataframe") and hasattr(item, "quantity")
-    return series or isinstance(item, pd.DataFrame)
+    """Tell whether `item` is one of these."""
+    return isinstance(item, Table) or (hasattr(item, "to_dataframe") and hasattr(item, "quantity"))
 
 
-def as_frame(table: Any) -> pd.DataFrame:
-    """Return a table as a DataFrame, with a TimeSeries' units in ``attrs["units"]``."""
-    if isinstance(table, pd.DataFrame):
+def as_table(table: Any) -> Table:
+    """Turn a TimeSeries into a DataFrame with its units in ``attrs["units"]``."""
+    if isinstance(table, Table):
         return table
     frame = table.to_dataframe().copy(deep=False)
     frame.attrs["units"] = {name: str(unit) for name, unit in table.units.items()}
@@ -53,8 +54,29 @@ def _time(frame: pd.DataFrame, fields: dict[str, int], options: Options) -> np.n
     return times.Dates(options.day_first).of_rows(text.Rows(cells), fields)
 
 
-def read(frame: pd.DataFrame, options: Options) -> Iterator[Records]:
+def _read_dataset(ds: xr.Dataset, options: Options) -> Iterator[Records]:
+    if "time" not in ds.indexes or ds.time.dtype.kind != "M" or not ds.sizes["time"]:
+        raise InputError("the Dataset has no time axis of dates")
+    labels = [str(name) for name, variable in ds.items() if variable.dims == ("time",)]
+    columns, ignored = choose_columns(labels, {}, options)
+    names = {column.name: labels[column.index] for column in columns}
+    units = {c.name: c.unit or str(ds[names[c.name]].attrs.get("units", "")) for c in columns}
+    origin = Origin(
+        "OMNI" * (ds.attrs.get("source") == "OMNI"),
+        swics=str(ds.attrs.get("swics_version", "")),
+        simulated=bool(ds.attrs.get("simulated")),
+    )
+    for rows in spans(ds.sizes["time"], BLOCK_ROWS):
+        block = ds[list(names.values())].isel(time=rows).compute()
+        values = {name: block[label].to_numpy().astype(float) for name, label in names.items()}
+        yield Records(block.time.to_numpy(), values, units, origin, ignored)
+
+
+def read(frame: Table, options: Options) -> Iterator[Records]:
     """Read a table whose index, or one of whose columns, is the time."""
+    if isinstance(frame, xr.Dataset):
+        yield from _read_dataset(frame, options)
+        return
     if frame.empty:
         raise InputError("the table has no rows")
     units = frame.attrs.get("units")

@@ -1,5 +1,6 @@
 """A table with named columns: a user's CSV, and the body of most archives' text."""
 
+import contextlib
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
@@ -20,11 +21,22 @@ def choose_columns(
     labels: Sequence[str], time: Mapping[str, int], options: Options, *, cdaweb: bool = False
 ) -> tuple[list[names.Column], list[str]]:
     """Return the columns to read, and the labels of those that are left."""
-    others = ["" if i in time.values() else label for i, label in enumerate(labels)]
+    others = [
+        "" if i in time.values() or (times.is_time_field(x) and x not in options.columns) else x
+        for i, x in enumerate(labels)
+    ]
     columns = names.select(others, options.columns, options.units, cdaweb=cdaweb)
     taken = {column.index for column in columns}
-    left = [label for i, label in enumerate(others) if label and i not in taken]
-    return columns, [label for label in left if not times.is_time_field(label)]
+    return columns, [label for i, label in enumerate(others) if label and i not in taken]
+
+
+def _look_ahead(table: text.Table, time: Mapping[str, int], dates: times.Dates) -> None:
+    """Read on until some date shows whether the day or the month comes first."""
+    for rows in table.blocks(list(time.values())):
+        with contextlib.suppress(text.CellError):
+            dates.of_rows(rows, time)
+        if dates.day_first is not None:
+            return
 
 
 def read_table(
@@ -46,7 +58,11 @@ def read_table(
     strings = [i for field, i in time.items() if field in times.TEXT_FIELDS]
     for rows in table.blocks(strings, [*time.values(), *(column.index for column in columns)]):
         with rows.located():
-            stamps = dates.of_rows(rows, time)
+            try:
+                stamps = dates.of_rows(rows, time)
+            except times.DayOrMonthError:
+                _look_ahead(table, time, dates)
+                stamps = dates.of_rows(rows, time)
             values = {column.name: rows.numbers(column.index) for column in columns}
         yield Records(stamps, values, stated, origin, ignored)
 
@@ -66,9 +82,11 @@ def read(path: Path, head: list[str], options: Options) -> Iterator[Records]:
     below = text.first_row(head, table.start)
     row = [] if below is None else text.split(head[below], table.delimiter)
     time = find_time(table.names, options)
-    if not time:
-        dated = [i for i, cell in enumerate(row) if times.looks_like_date(cell)]
-        time = {"stamp": dated[0]} if len(dated) == 1 else {}
+    dated = [i for i, cell in enumerate(row) if times.looks_like_date(cell)]
+    if len(dated) == 1 and time.keys() <= {"stamp"} and time.get("stamp") != dated[0]:
+        # The dates stand under a name that we do not know, or under none.
+        clock = time and ":" not in row[dated[0]]
+        time = {"date": dated[0], "clock": time["stamp"]} if clock else {"stamp": dated[0]}
     if table.delimiter == " " and len(time) == 1 and len(row) == len(table.names) + 1:
         # The blank in "2003-10-29 06:00" made two fields under one name.
         (at,) = time.values()
