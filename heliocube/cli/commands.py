@@ -120,13 +120,24 @@ def sun(
     ] = None,
     per_track: Annotated[int | None, Option(help="Frames of each track to cluster.")] = None,
     max_regions: Annotated[int | None, Option(help="The most regions to cluster.")] = None,
+    r_method: Annotated[str | None, Option(help="R-value: schrijver, moon or jsoc.")] = None,
+    factorization: Annotated[str | None, Option(help="svd or nmf.")] = None,
+    clustering: Annotated[str | None, Option(help="spectral or eacdc.")] = None,
+    clusters: Annotated[int | None, Option(help="How many; by default by silhouette.")] = None,
     workers: o.Workers = None,
     scheduler: o.Scheduler = None,
     restart: o.Restart = False,
 ) -> None:
     """Find, track and cluster active regions, and write a report."""
     options = o.given(
-        preset=preset, max_longitude=max_longitude, per_track=per_track, max_regions=max_regions
+        preset=preset,
+        max_longitude=max_longitude,
+        per_track=per_track,
+        max_regions=max_regions,
+        r_method=r_method,
+        factorization=factorization,
+        clustering=clustering,
+        n_clusters=clusters,
     )
     with _job(workers, scheduler):
         from heliocube.workflows.sun import run_sun
