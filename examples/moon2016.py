@@ -159,7 +159,7 @@ def study(args):
         page.text(f"Left out: {error}.")
     args.out.mkdir(parents=True, exist_ok=True)
     (args.out / "moon2016.html").write_text(page.render(), encoding="utf-8")
-    print("Wrote", args.out / "moon2016.html", "(simulated data)" * simulated)
+    print("Wrote", args.out / "moon2016.html", *["from simulated data"] * simulated)
 
 
 def main():

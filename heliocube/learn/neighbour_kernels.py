@@ -5,12 +5,13 @@ vectoriser keeps such loops in memory, not in registers, so the few vector opera
 out. LLVM lowers them for any processor.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import njit, types
-from numba.extending import intrinsic, models, register_model
+from numba import extending, njit, types
+from numba.extending import models, register_model
 from numpy.typing import NDArray
 
 PACKET = 16  # queries searched together
@@ -19,6 +20,8 @@ FAR = 1e15  # the coordinate of padding; its square still fits in float32
 
 _VECTOR = ir.VectorType(ir.FloatType(), PACKET)
 _FAST = ("fast",)
+# Callers leave out an intrinsic's first argument, which numba's own annotation does not allow.
+intrinsic: Callable[..., Callable[..., Any]] = extending.intrinsic
 
 
 class _Lanes(types.Type):

@@ -22,7 +22,7 @@ def solve_on_simplex(gram: NDArray[np.float64], targets: NDArray, h: NDArray) ->
     for row in range(n):
         support = 0
         for i in range(rank):
-            support |= np.int64(h[row, i] > 0) << i
+            support |= int(h[row, i] > 0) << i
         for _ in range(10 * rank):
             slot = np.uint64(support) % np.uint64(_SLOTS)
             if known[slot] != support:

@@ -10,7 +10,7 @@ import xarray as xr
 from heliocube.errors import InputError
 from heliocube.models.base import Model
 from heliocube.patches import clustering
-from heliocube.patches.distances import mean_by
+from heliocube.patches.distances import mean_by, untied
 from heliocube.patches.groups import classes_of
 
 
@@ -102,8 +102,7 @@ class RegionClusters(Model, name="region_clusters"):
         known = self.labels.to_series().reindex(distances[columns].to_numpy(), fill_value=-1)
         if known.max() < 0:
             raise InputError("the distances reach none of the regions that were clustered")
-        values = distances.coords.get("unclipped", distances).fillna(np.inf).to_numpy()
-        values = np.where(known >= 0, values, np.inf)
+        values = np.where((known.values >= 0) & distances.notnull(), untied(distances), np.inf)
         labels = np.where(np.isfinite(values).any(axis=1), known.values[values.argmin(axis=1)], -1)
         label = rows, labels.astype(self.labels.dtype), self.labels.attrs
         return xr.Dataset({"label": label}, {rows: distances[rows].to_numpy()})

@@ -10,7 +10,7 @@ from sklearn.metrics import adjusted_rand_score
 from heliocube.errors import InputError, choose
 from heliocube.learn.eacdc import dual_rooted_similarity
 from heliocube.learn.spectral import SpectralClustering, gaussian_similarity
-from heliocube.patches.distances import MAX_REGIONS, mix, square
+from heliocube.patches.distances import MAX_REGIONS, mix, square, untied
 from heliocube.patches.groups import classes_of, coarsen_classes
 from heliocube.store import provenance
 from heliocube.variables import attrs, flag_attrs
@@ -35,9 +35,7 @@ def cluster(distances: xr.DataArray, method: str, **options: Any) -> xr.Dataset:
     estimator = SpectralClustering(**options)
     estimator.check(len(values))
     if method == "eacdc":
-        # Only the order counts here, and clipping made ties that the estimates did not have.
-        ties = 1e-9 * distances.coords.get("unclipped", distances).to_numpy()
-        similarity = dual_rooted_similarity(values + ties)
+        similarity = dual_rooted_similarity(untied(distances))
     else:
         similarity = gaussian_similarity(values.clip(0))
     estimator.fit(similarity, values.clip(0))

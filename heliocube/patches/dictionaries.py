@@ -39,7 +39,7 @@ def learn_dictionary(
         grams, counts = zip(*rows.map(_gram_and_count), strict=True)
         if not sum(counts):
             raise InputError("every patch has missing pixels")
-        return UncentredSVD(rank).fit_gram(sum(grams)).components_, sum(counts)
+        return UncentredSVD(rank).fit_gram(np.sum(grams, axis=0)).components_, sum(counts)
     sample = rows.sample(max_patches, rank)
     continuum = np.arange(sample.shape[1]) < sample.shape[1] / 2
     return SimplexNMF(rank, continuum).fit(sample).components_, len(sample)

@@ -137,6 +137,12 @@ def square(matrix: Any) -> xr.DataArray:
     raise InputError("this needs a matrix with the same regions on both axes, as hellinger gives")
 
 
+def untied(distances: xr.DataArray) -> np.ndarray:
+    """Return values in the order of the distances, with the ties that clipping made broken."""
+    estimates = distances.coords.get("unclipped", distances).to_numpy()
+    return distances.to_numpy().astype(float) + 1e-9 * estimates
+
+
 def mix(sunspot: xr.DataArray, neutral_line: xr.DataArray, weight: float = 0.5) -> xr.DataArray:
     """Return ``weight * neutral_line + (1 - weight) * sunspot``, over the regions of `sunspot`.
 

@@ -98,7 +98,7 @@ def embedding(result: xr.Dataset, by: Any = None, ax: Any = None) -> list[Axes]:
                 x, y = points[member & (names == name)][:, [0, column]].T
                 panel.scatter(x, y, 28, style["color"], marker=marker, alpha=0.75, linewidths=0)
         panel.set(xlabel="$c_1$", ylabel=f"$c_{column + 1}$")
-    keys = [style | {"linewidth": 6} for _, style in _clusters(labels)]
+    keys: list[dict[str, Any]] = [style | {"linewidth": 6} for _, style in _clusters(labels)]
     if by is not None:
         plain = {"color": "0.3", "linestyle": ""}
         keys += [plain | {"marker": m, "label": literal(name)} for name, m in markers.items()]
@@ -163,7 +163,7 @@ def sweep(ari: xr.DataArray, ax: Axes | None = None) -> Axes:
     """Draw agreement with Mount Wilson against the neutral line's weight (Figures 10 and 11)."""
     ax = axes(ax)
     for place, count in enumerate(ari["n_clusters"].values):
-        style = {"marker": "os^"[place % 3], "color": cluster_color(place)}
+        style: dict[str, Any] = {"marker": "os^"[place % 3], "color": cluster_color(place)}
         ax.plot(ari["weight"], ari.sel(n_clusters=count), label=f"{count} clusters", **style)
     ax.axhline(0, color="0.7", linewidth=0.8)
     ax.set(xlabel="weight of the neutral line", ylabel="adjusted Rand index")
@@ -213,8 +213,9 @@ def gallery(
             continue
         row = shown.sel(region=keys[place % count])
         field, spots, scale = pictures[int(row["region"])]
-        limits = {"vmin": -FIELD_LIMIT, "vmax": FIELD_LIMIT}
-        drawn = panel.imshow(field, cmap="RdBu_r", origin="lower", **limits)
+        drawn = panel.imshow(
+            field, cmap="RdBu_r", origin="lower", vmin=-FIELD_LIMIT, vmax=FIELD_LIMIT
+        )
         if spots.any() and min(spots.shape) > 1:
             panel.contour(spots, [0.5], colors="black", linewidths=0.5)
         name = literal(row["mount_wilson"].item()) if "mount_wilson" in row else ""

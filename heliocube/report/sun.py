@@ -84,10 +84,10 @@ def _regions(page: Report, found: Findings) -> None:
         "A region is a patch of strong field in one frame, and a track follows it across the disk. "
         "Where two NOAA groups share one patch, it is split between them."
     )
-    _example_frame(page, found)
-
     size = table["spot_area"].fillna(0).to_numpy()
     order = np.lexsort((table["unsigned_flux"].fillna(0), size))[::-1]
+    _example_frame(page, found, table.isel(region=order[0]))
+
     first = np.sort(np.unique(table["track"].to_numpy()[order], return_index=True)[1])
     rows = table.isel(region=order[first[:12]]).to_dataframe()
     if "noaa" in rows:
@@ -112,19 +112,16 @@ def _regions(page: Report, found: Findings) -> None:
         page.figure(sun_figures.track_history(table, number), caption)
 
 
-def _example_frame(page: Report, found: Findings) -> None:
-    table, source = found.table, found.source
-    totals = table[["time", "spot_area", "unsigned_flux"]].to_dataframe().groupby("time").sum()
-    time = totals.sort_values(["spot_area", "unsigned_flux"]).index[-1].to_datetime64()
-    rows = table.isel(region=(table["time"] == time).to_numpy())
+def _example_frame(page: Report, found: Findings, row: xr.Dataset) -> None:
+    source, time, key = found.source, row["time"].values, row["region"].values
     cubes = [source] if isinstance(source, xr.Dataset) else [n.to_dataset() for n in source.leaves]
     for cube in cubes:
-        if time in cube["time"].to_numpy():
-            cutout = int(np.max(cube.coords.get("cutout_number", 0)))
-            rows = rows.isel(region=belongs(rows["region"].to_numpy(), cutout))
+        cutout = int(np.max(cube.coords.get("cutout_number", 0)))
+        if time in cube["time"].to_numpy() and belongs(key, cutout):
+            rows = found.table.isel(region=belongs(found.table["region"].to_numpy(), cutout))
             page.figure(
                 sun_figures.masks(cube, time, regions=rows, **found.settings),
-                "The frame with the most sunspot area, with its masks.",
+                "The frame of the first row of the table below, with its masks.",
             )
             return
 

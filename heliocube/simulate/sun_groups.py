@@ -147,9 +147,11 @@ def picture(group: Group, resolution: float) -> Picture:
 
     penumbra = 0.24 * (1 + 0.12 * _ripples(rng, shape, 2.5)) * (nearest < 1)
     umbra = (0.2 + group.peak_field / 9000) * np.clip((_UMBRA - nearest) / 0.2 + 0.5, 0, 1)
-    continuum, field = (
+    continuum, magnetogram = (
         cv2.GaussianBlur(image.astype(np.float32), (0, 0), 0.55 * resolution / STEP)
         for image in (1 - penumbra - umbra, field)
     )
     stara = (nearest < 1).astype(np.float32) + (nearest < _UMBRA)
-    return Picture(continuum, field, stara, np.float32(group.noaa) * ((extent < 1) | (nearest < 1)))
+    return Picture(
+        continuum, magnetogram, stara, np.float32(group.noaa) * ((extent < 1) | (nearest < 1))
+    )

@@ -200,7 +200,8 @@ def _paint(image: np.ndarray, name: str, frame: Frame, group: Group, day: float)
     y = ((surface.latitude - group.latitude) * north_step + HALF_SIZE[0]) / STEP
     seen = cv2.remap(
         getattr(picture(group, 1450 / len(image)), name),
-        *(np.nan_to_num(v, nan=-9).astype(np.float32) for v in (x, y)),
+        np.nan_to_num(x, nan=-9).astype(np.float32),
+        np.nan_to_num(y, nan=-9).astype(np.float32),
         cv2.INTER_LINEAR if image.dtype.kind == "f" else cv2.INTER_NEAREST,
         borderValue=float(name == "continuum"),
     )

@@ -114,7 +114,7 @@ def run_sun(
     flares = flares if flares is None or isinstance(flares, pd.DataFrame) else read_events(flares)
 
     with start(out, "sun", parameters, given, restart=restart) as run:
-        survey = Survey(run, cubes, batch, {"srs": srs, **settings})
+        survey = Survey(run, cubes, batch, Settings.of(**settings), srs)
         survey.make()
         with step("Tracking regions"):
             table = tracking.track(xr.concat(list(survey.tables(_HELD)), "region"))

@@ -11,6 +11,7 @@ from typing import Any
 import dask
 import dask.array as da
 import numpy as np
+import pandas as pd
 import xarray as xr
 import zarr
 
@@ -19,8 +20,9 @@ from heliocube.io.images import DamagedFileError
 from heliocube.parallel import spans
 from heliocube.patches.extract import Source
 from heliocube.store.folder import Folder
-from heliocube.sun.apply import OBSERVABLES, as_cube, has
+from heliocube.sun.apply import OBSERVABLES, as_cube, has, predecessors
 from heliocube.sun.regions import survey
+from heliocube.sun.settings import Settings
 from heliocube.workflows.progress import track
 from heliocube.workflows.run import Run
 
@@ -43,7 +45,8 @@ class Survey:
     run: Run
     cubes: dict[str, xr.Dataset]
     batch: int
-    options: dict[str, Any]
+    settings: Settings
+    srs: pd.DataFrame | None
     skipped: list[str] = field(default_factory=list)
 
     @staticmethod
@@ -109,7 +112,7 @@ class Survey:
         """Create the masks' arrays, full of "no data", which takes no space."""
         with store.transaction(url) as target:
             for group, cube in self.cubes.items():
-                masks, _ = survey(cube, slice(1), **self.options)
+                masks, _ = survey(cube.isel(time=slice(1)), **self.settings.record())
                 store.append(
                     xr.Dataset(coords=cube.coords, attrs=masks.attrs), target, "time", group
                 )
@@ -126,25 +129,34 @@ class Survey:
                     )
 
     def _survey(self, root: Any, parts: list[_Part]) -> list[xr.Dataset]:
-        work = []
+        small, images, targets, places, tables = {}, [], [], [], []
         for group, frames in parts:
-            masks, rows = survey(self.cubes[group], frames, **self.options)
-            images = [name for name, mask in masks.items() if mask.ndim > 1]
-            written = da.store(
-                [masks[name].data for name in images],
-                [root[f"{group}/{name}"] for name in images],
-                lock=False,
-                regions=(frames,),
-                compute=False,
-            )
-            small = {name: mask.data for name, mask in masks.items() if mask.ndim == 1}
-            work.append((written, small, rows))
+            masks, rows = survey(*self._excerpt(group, frames), self.srs, **self.settings.record())
+            tables.append(rows)
+            for name, mask in masks.items():
+                if mask.ndim == 1:  # Many frames share a chunk, so workers must not write these.
+                    small[f"{group}/{name}", frames.start] = mask.data
+                else:
+                    images.append(mask.data)
+                    targets.append(root[f"{group}/{name}"])
+                    places.append((frames,))
+        written = da.store(images, targets, lock=False, regions=places, compute=False)
         # Optimising the collections one by one would give each its own copy of the frames' tasks.
-        done = dask.compute(*work, optimize_graph=False)
-        for (group, frames), (_, small, _) in zip(parts, done, strict=True):
-            for name, values in small.items():
-                root[f"{group}/{name}"][frames] = values
-        return [rows for _, _, rows in done]
+        small, _, tables = dask.compute(small, written, tables, optimize_graph=False)
+        for (path, first), values in small.items():
+            root[path][first : first + len(values)] = values
+        return tables
+
+    def _excerpt(self, group: str, frames: slice) -> tuple[xr.Dataset, slice]:
+        """Cut out some frames with their predecessors, leaving the mission's graph behind."""
+        cube = self.cubes[group]
+        earlier = predecessors(cube, self.settings)[frames]
+        needed = [frames.start, frames.stop - 1, *earlier[earlier >= 0]]
+        first, last = min(needed), max(needed)
+        excerpt = cube[[name for name in OBSERVABLES if name in cube]].isel(
+            time=slice(first, last + 1)
+        )
+        return dask.optimize(excerpt)[0], slice(frames.start - first, frames.stop - first)
 
     def _damaged(self, parts: list[_Part]) -> Iterator[list[Any]]:
         """Read each image alone, to find those that cannot be read."""

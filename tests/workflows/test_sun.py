@@ -222,4 +222,6 @@ def test_real_cutouts_of_two_kinds(data, tmp_path):
     assert summary["regions"] == 9
     assert summary["regions_clustered"] == (table(tmp_path).spot_area > 0).sum() - 1
     assert "leaves out 1 of another" in summary["selection"]
-    assert len(read_tree(tmp_path / "result.zarr")["masks"].children) == 9
+    stored = read_tree(tmp_path / "result.zarr")["masks"]
+    for name, masks in hc.read_cutouts(data / "sun/sharp").sun.segment().children.items():
+        assert stored[name]["log_r"].values == masks["log_r"].values
