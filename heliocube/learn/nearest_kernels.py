@@ -91,7 +91,7 @@ def search(
                 nearest[row], squared[row] = -1, np.nan
                 continue
             if next_best[i] - best[i] <= rounding * (length[i] + longest):
-                least = np.inf
+                least = F(np.inf)
                 for c in range(n_centres):
                     value = _squared(columns, row, centres, c)
                     if value < least and not (len(barred) and barred[row] == c):

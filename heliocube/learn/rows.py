@@ -3,9 +3,10 @@
 Blocks have one fixed length whatever the input's chunks, so no result depends on the chunking.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 from typing import Any, TypeVar
 
 import dask
@@ -61,12 +62,8 @@ class _Preparation:
         return block
 
 
-def _map_chunk(columns: Any, prepare: _Preparation, func: Callable[..., R], extra: Any) -> list[R]:
-    def one(job: tuple[int, slice]) -> R:
-        block = prepare(columns, job[1])
-        return func(block) if extra is None else func(block, extra[job[0]])
-
-    return threaded(one, enumerate(spans(len(columns[0]), BLOCK)))
+def _map_chunk(columns: Any, prepare: _Preparation, func: Callable[[np.ndarray], R]) -> list[R]:
+    return threaded(lambda rows: func(prepare(columns, rows)), spans(len(columns[0]), BLOCK))
 
 
 def _apply_chunk(
@@ -82,12 +79,9 @@ def _apply_chunk(
     return out
 
 
-def _count(block: np.ndarray) -> int:
-    return int(np.isfinite(block).all(axis=1).sum())
-
-
-def _take(block: np.ndarray, ranks: np.ndarray) -> np.ndarray:
-    return complete(block)[ranks]
+def _thin(block: np.ndarray, share: float) -> tuple[int, np.ndarray]:
+    block = complete(block)
+    return len(block), block[even_ranks(len(block), math.ceil(share * len(block)))]
 
 
 @dataclass(frozen=True)
@@ -131,20 +125,15 @@ class Rows:
         """Return the rows after one more transformation of each block."""
         return Rows(self.columns, replace(self.prepare, steps=(*self.prepare.steps, step)))
 
-    def map(self, func: Callable[..., R], extra: Sequence[Any] | None = None) -> list[R]:
-        """Compute ``func(block)``, or ``func(block, extra[i])``, for every block in order."""
-        if self.blocks is not None and extra is None:
+    def map(self, func: Callable[[np.ndarray], R]) -> list[R]:
+        """Compute ``func(block)`` for every block, in order."""
+        if self.blocks is not None:
             return threaded(func, self.blocks)
+        run = partial(_map_chunk, prepare=self.prepare, func=func)
         if not self.lazy:
-            return _map_chunk(self.columns, self.prepare, func, extra)
-        per_chunk = LAZY_BLOCK // BLOCK
-        tasks = [
-            dask.delayed(partial(_map_chunk, prepare=self.prepare, func=func))(
-                chunk, extra=extra and extra[index * per_chunk : (index + 1) * per_chunk]
-            )
-            for index, chunk in enumerate(self.columns.rechunk((-1, LAZY_BLOCK)).to_delayed()[0])
-        ]
-        return [result for results in dask.compute(*tasks) for result in results]
+            return run(self.columns)
+        chunks = self.columns.rechunk((-1, LAZY_BLOCK)).to_delayed()[0]
+        return [r for results in dask.compute(*map(dask.delayed(run), chunks)) for r in results]
 
     def kept(self) -> "Rows":
         """Return the rows ready for many passes: those in memory are prepared only once."""
@@ -159,22 +148,20 @@ class Rows:
         chunks = ((width,), columns.chunks[1])
         return columns.map_blocks(run, chunks=chunks, meta=np.empty((0, 0), dtype))
 
-    @cached_property
-    def counts(self) -> np.ndarray:
-        """The number of complete rows in each block."""
-        return np.array(self.map(_count), dtype=int)
-
     def sample(self, limit: int, minimum: int = 1) -> np.ndarray:
         """Return at most `limit` complete rows, in order, spread evenly over all of them."""
-        if len(self) <= limit:
-            parts = self.map(complete)
-        else:
-            edges = np.concatenate([[0], np.cumsum(self.counts)])
-            ranks = even_ranks(edges[-1], limit)
-            groups = np.split(ranks, np.searchsorted(ranks, edges[1:-1]))
-            parts = self.map(_take, [g - edge for g, edge in zip(groups, edges, strict=False)])
-        require_rows(sum(map(len, parts)), minimum)
-        return np.concatenate(parts)
+        return self.counted_sample(limit, minimum)[0]
+
+    def counted_sample(self, limit: int, minimum: int = 1) -> tuple[np.ndarray, int]:
+        """Return `sample`, and the number of complete rows that it was drawn from."""
+        # Keeping three times enough takes one pass, unless two rows in three have a gap.
+        found = self.map(partial(_thin, share=3 * limit / max(len(self), 1)))
+        count = sum(count for count, _ in found)
+        require_rows(count, minimum)
+        if sum(len(part) for _, part in found) < min(limit, count):
+            found = self.map(partial(_thin, share=limit / count))
+        rows = np.concatenate([part for _, part in found])
+        return rows[even_ranks(len(rows), limit)], count
 
 
 def require_rows(count: int, minimum: int) -> None:

@@ -109,13 +109,12 @@ class Training:
         chosen, notes = best_covered(ds, chosen) if settings.features == "auto" else (chosen, [])
         parts = chosen.compute(ds), families.signatures(ds)
         rows = Rows.stack([array.data for part in parts for array in part.values()])
-        columns = iter(rows.sample(SAMPLE_LIMIT, MIN_ROWS).T)
+        sample, whole = rows.counted_sample(SAMPLE_LIMIT, MIN_ROWS)
+        columns, used = iter(sample.T.copy()), len(sample)
         features, signs = (
             xr.Dataset({name: ("time", next(columns), v.attrs) for name, v in part.items()})
             for part in parts
         )
-        used = features.sizes["time"]
-        whole = int(rows.counts.sum()) if len(rows) > SAMPLE_LIMIT else used
         counted = f"{whole:,} complete of {len(rows):,}"
         counted += f"; fitted on an even sample of {used:,}" * (used < whole)
         if len(versions := swics_versions(ds, chosen)) > 1:

@@ -32,7 +32,7 @@ def _plane(
 
 
 def _density(xy: np.ndarray, extent: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    counts, x, y = np.histogram2d(*xy.T, bins=60, range=extent.T)
+    counts, x, y = np.histogram2d(xy[:, 0], xy[:, 1], bins=60, range=extent.T)
     smooth = gaussian_filter(counts.T, 1.2)
     return (x[1:] + x[:-1]) / 2, (y[1:] + y[:-1]) / 2, smooth / (smooth.max() or 1)
 
@@ -108,7 +108,7 @@ def codebook(
     nodes = weights[:, list(components)]
     ax.add_collection(LineCollection(list(nodes[lattice.edges]), colors="0.4", linewidths=0.4))
     colors = PALETTE[0] if classes is None else [class_color(value) for value in classes]
-    ax.scatter(*nodes.T, s=22, c=colors, edgecolors="k", linewidths=0.3, zorder=3)
+    ax.scatter(nodes[:, 0], nodes[:, 1], s=22, c=colors, edgecolors="k", linewidths=0.3, zorder=3)
     ax.set(xlabel=titles[0], ylabel=titles[1])
     return ax
 

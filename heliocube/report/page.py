@@ -22,9 +22,9 @@ def _cell(value: Any) -> str:
     if pd.isna(value) is True:
         return "\N{EN DASH}"
     if isinstance(value, int | np.integer) and not isinstance(value, bool):
-        return f"{value:,}" if abs(value) > 99_999 else str(value)
+        return f"{value:,}" if abs(int(value)) > 99_999 else str(value)
     if isinstance(value, float | np.floating):
-        return f"{value:,.0f}" if 1000 <= abs(value) < 1e7 else f"{value:.3g}"
+        return f"{value:,.0f}" if 1000 <= abs(float(value)) < 1e7 else f"{value:.3g}"
     if isinstance(value, pd.Timestamp):
         return f"{value:%Y-%m-%d %H:%M}"
     return str(value)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Self
 
+import dask
 import numpy as np
 import pandas as pd
 import xarray as xr
@@ -65,7 +66,7 @@ class Findings:
             "notes": [*ds.attrs.get("notes", []), *model.record["notes"]],
         }
         parts = (used[shown], model.features.compute(ds), labels)
-        sample, features, sampled = (compare.even_sample(part) for part in parts)
+        sample, features, sampled = dask.compute(*map(compare.thinned, parts))
         counts = compare.joint_counts(counted)
         return cls(
             model, sample, features, sampled, counts, coverage(used)[0], facts, events, regions

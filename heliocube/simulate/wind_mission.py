@@ -209,8 +209,8 @@ def wind(
     count = int(np.ceil(round(days * (pd.Timedelta("1D") / step), 6)))
     time = pd.date_range(start, periods=count, freq=step, unit="ns", name="time")
     listed = wind_events(days, start=start, regions=regions, random_state=random_state)
-    planted = [*(_hours(listed[name]) for name in ("start", "end", "launch_time"))]
-    planted = np.array([*planted, _distance(listed["launch_time"].to_numpy())])
+    hours = (_hours(listed[name]) for name in ("start", "end", "launch_time"))
+    planted = np.array([*hours, _distance(listed["launch_time"].to_numpy())])
     # An event in the far past stands for "none yet".
     events = np.column_stack([[-1e9, -1e9 + 1, -1e9, 0], planted[:, planted[0].argsort()]])
     times = da.arange(count, chunks=chunk, dtype=np.int64) * step.value + time[0].value

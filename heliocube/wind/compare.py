@@ -17,10 +17,15 @@ SAMPLE_LIMIT = 200_000
 CATALOG_MARGIN = pd.Timedelta("30D")
 
 
-def even_sample(ds: xr.Dataset, limit: int = SAMPLE_LIMIT) -> xr.Dataset:
-    """Return at most `limit` times, spread evenly and the same every time, in memory."""
+def thinned(ds: xr.Dataset, limit: int = SAMPLE_LIMIT) -> xr.Dataset:
+    """Return at most `limit` times, spread evenly and the same every time."""
     count = ds.sizes["time"]
-    return (ds if count <= limit else ds.isel(time=even_ranks(count, limit))).compute()
+    return ds if count <= limit else ds.isel(time=even_ranks(count, limit))
+
+
+def even_sample(ds: xr.Dataset, limit: int = SAMPLE_LIMIT) -> xr.Dataset:
+    """Return `thinned`, in memory."""
+    return thinned(ds, limit).compute()
 
 
 def _count_block(block: np.ndarray) -> pd.DataFrame:

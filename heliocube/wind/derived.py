@@ -38,8 +38,8 @@ def _xu_plane(
     v: np.ndarray, n: np.ndarray, t: np.ndarray, b: np.ndarray, plane: tuple[float, ...]
 ) -> np.ndarray:
     """Return ``Sp^p Va^q Tratio^r / 10^s``, which is 1 on a plane of Xu and Borovsky (2015)."""
-    logs = map(np.log, (_entropy(t, n), alfven_speed(b, n), _temperature_ratio(v, t), 0.1))
-    return np.asarray(np.exp(sum(power * log for power, log in zip(plane, logs, strict=True))))
+    logs = np.log([_entropy(t, n), alfven_speed(b, n), _temperature_ratio(v, t)])
+    return np.asarray(np.exp(np.einsum("i,ij", plane[:3], logs)) / 10 ** plane[3])
 
 
 FORMULAS: dict[str, tuple[tuple[str, ...], Callable[..., np.ndarray]]] = {

@@ -30,13 +30,13 @@ def statistics(x: np.ndarray, starts: np.ndarray, stops: np.ndarray, least: int)
     out = np.empty((5, len(x)))
     longest = 1
     for i in range(len(x)):
-        longest = max(longest, np.int64(stops[i]) - np.int64(starts[i]))
+        longest = max(longest, int(stops[i]) - int(starts[i]))
     older = np.empty((longest + 1, 5))
     split = added = 0
     origin = older_origin = n = total = squares = 0.0
     low, high = np.inf, -np.inf
     for i in range(len(x)):
-        start, stop = np.int64(starts[i]), np.int64(stops[i])
+        start, stop = int(starts[i]), int(stops[i])
         if start > split or i == 0:
             # The older part is used up: the whole window becomes it.
             split = added = stop

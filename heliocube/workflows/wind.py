@@ -103,7 +103,8 @@ def run_wind(
             write_classes(result.drop_vars(["node", "icme_probability"], errors="ignore"), file)
         with step("Drawing the report"):
             found = Findings.of(ds, result, fitted, events, srs)
-            summary = found.summary() | {"model": model and str(model)}
+            summary = found.summary()
+            summary["model"] = model and str(model)
             said = [str(w.message) for w in caught if w.category is HeliocubeWarning]
             summary["notes"] = list(dict.fromkeys([*summary["notes"], *said]))
             run.write_text("report.html", wind_report(found, summary))

@@ -84,3 +84,12 @@ def test_the_autoencoder_learns_the_sheet(sheet, hidden):
 def test_an_unknown_device_is_named(sheet):
     with pytest.raises(InputError, match="abacus"):
         Autoencoder(device="abacus").fit(sheet)
+
+
+@pytest.mark.parametrize("valid", [1, 0.1])
+def test_a_sample_is_full_and_even_however_sparse_the_rows(valid):
+    x = np.arange(200_000.0)
+    x[np.random.default_rng(0).random(len(x)) > valid] = np.nan
+    sample, count = Rows([x]).counted_sample(1000)
+    assert (len(sample), count) == (1000, np.isfinite(x).sum())
+    np.testing.assert_allclose(np.histogram(sample, 10)[0], 100, atol=6)
