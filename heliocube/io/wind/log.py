@@ -121,4 +121,5 @@ class Log:
         data, rows = self._pack(pack), piece.rows
         time = np.frombuffer(data, "<i8", rows, offset).cumsum()
         values = np.frombuffer(data, "<f4", rows * len(piece.units), offset + 8 * rows)
-        return time, values.reshape(len(piece.units), rows)
+        # A view would keep the whole pack in memory.
+        return time, values.reshape(len(piece.units), rows).copy()

@@ -27,8 +27,10 @@ def _gather(series: Series, load: Load, start: int, stop: int) -> tuple[list[Sam
         if not piece.rows or piece.last < start or piece.first >= stop:
             continue
         time, values = load(piece)
-        rows = slice(*time.searchsorted([start, stop]))
-        time, values = time[rows], values[:, rows]
+        if piece.first < start or piece.last >= stop:
+            # Copies, so that the rest of the piece can be freed.
+            rows = slice(*time.searchsorted([start, stop]))
+            time, values = time[rows].copy(), values[:, rows].copy()
         issues = newer.setdefault(VERSION.sub("", piece.file), [])
         for other in issues:
             if other.origin.version > piece.origin.version:

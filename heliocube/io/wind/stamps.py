@@ -43,6 +43,17 @@ def _nominal(step: int) -> int:
     return int(near[0]) if near.size else 0
 
 
+def _near(steps: np.ndarray, step: int) -> np.ndarray:
+    return np.abs(steps - step) <= DRIFT * step
+
+
+def _is_thinned(steps: np.ndarray, step: int, common: int) -> bool:
+    """Tell whether these are steps of `common` with so many gaps that neighbours are rare."""
+    if common * 6 >= step:
+        return bool((steps % step).astype(bool).mean() > 0.1)
+    return common > SECOND and bool(_near(steps, step).mean() < 0.05)
+
+
 def cadence(time: np.ndarray) -> tuple[int, bool]:
     """Return the usual step of sorted stamps (0 if none), and whether many steps show it.
 
@@ -58,13 +69,10 @@ def cadence(time: np.ndarray) -> tuple[int, bool]:
     # A low quantile: gaps only lengthen steps, and a few stray short ones must not count.
     low = (len(steps) - 1) // 10
     step = int(np.partition(steps, low)[low])
-    if nominal := _nominal(step):
-        step = nominal
-    elif (common := int(np.gcd.reduce(steps))) * 12 >= step and (steps % step).astype(
-        bool
-    ).mean() > 0.1:
-        step = common  # A regular series with so many gaps that neighbours are rare.
-    elif step > SECOND:
+    common = int(np.gcd.reduce(steps))
+    if common < step and _is_thinned(steps, step, common):
+        step = common
+    elif step > SECOND and not _nominal(step):
         step = round(np.median(steps[steps < 1.5 * step]) / SECOND) * SECOND
-        step = _nominal(step) or step
-    return step, int((np.abs(steps - step) <= DRIFT * step).sum()) >= STEADY_STEPS
+    step = _nominal(step) or step
+    return step, int(_near(steps, step).sum()) >= STEADY_STEPS

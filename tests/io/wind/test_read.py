@@ -180,3 +180,10 @@ def test_tables_in_memory_are_left_alone(table):
     ):
         xr.testing.assert_equal(hc.read_wind(other), ds)
     pd.testing.assert_frame_equal(frame, before)
+
+
+def test_a_shuffled_table_keeps_its_cadence(table, monkeypatch):
+    frame = table(100_000, "64s")
+    monkeypatch.setattr("heliocube.io.wind.formats.frame.BLOCK_ROWS", 2000)
+    shuffled = hc.read_wind(frame.sample(frac=1, random_state=0))
+    np.testing.assert_array_equal(shuffled.Bmag, np.float32(frame["Bmag"]))
