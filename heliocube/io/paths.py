@@ -11,6 +11,7 @@ from heliocube.errors import InputError
 
 PathLike = str | os.PathLike[str]
 Paths = PathLike | Iterable[PathLike]
+_OUTPUTS = ("report.html", "summary.json", "classes.csv", "regions.csv")
 
 
 def expand(paths: Paths) -> list[Path]:
@@ -20,7 +21,7 @@ def expand(paths: Paths) -> list[Path]:
     ----------
     paths : path or iterable of paths
         Files, folders or glob patterns. Folders are searched in depth, leaving out
-        hidden files and Zarr stores.
+        hidden files, Zarr stores and the output of earlier jobs.
 
     Returns
     -------
@@ -70,5 +71,7 @@ def _walk(folder: Path) -> Iterator[Path]:
         if "zarr.json" in names:
             folders.clear()
             continue
+        if "result.zarr" in folders:  # An output folder among the inputs.
+            names = [name for name in names if name not in _OUTPUTS]
         folders[:] = sorted(name for name in folders if not name.startswith("."))
         yield from (Path(parent, name) for name in sorted(names) if not name.startswith("."))

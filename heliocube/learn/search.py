@@ -87,20 +87,25 @@ def lattice_cost(
 def lattice_trials(
     x: np.ndarray,
     n_trials: int,
+    min_side: int,
     max_shape: tuple[int, int],
     weights: tuple[float, float, float],
     random_state: int | None,
     **fixed: Any,
 ) -> Trials:
     """Search the lattice's size for the least value of equation 22."""
+    if not 2 <= min_side <= min(max_shape):
+        raise InputError(f"min_side must be from 2 to the shorter of max_shape, not {min_side}")
     summary = summarize(x, max(len(x) // 20, 500), np.random.default_rng(random_state))
     fixed["random_state"] = random_state
     # One reference for all trials: the smallest lattice, untrained.
-    reference = SOM((2, 2), **{**fixed, "epochs": 0}).fit(summary).hits(summary)[1] or 1
+    reference = (
+        SOM((min_side, min_side), **{**fixed, "epochs": 0}).fit(summary).hits(summary)[1] or 1
+    )
 
     def propose(trial: Any) -> dict[str, Any]:
         sides = zip(("rows", "columns"), max_shape, strict=True)
-        return {"shape": tuple(trial.suggest_int(name, 2, most) for name, most in sides)}
+        return {"shape": tuple(trial.suggest_int(name, min_side, most) for name, most in sides)}
 
     def score(shape: tuple[int, int]) -> float:
         error = SOM(shape, **fixed).fit(summary).hits(summary)[1]

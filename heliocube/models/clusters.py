@@ -17,9 +17,9 @@ from heliocube.models.table import Data, Dims, Table
 CLUSTERERS: dict[str, Any] = {"kmeans": KMeans, "bgm": BayesianMixture}
 
 
-def label_attrs(count: int) -> dict[str, Any]:
-    """Return the attributes of `count` numbered classes."""
-    meanings = [f"class_{number}" for number in range(count)]
+def label_attrs(count: int, names: Sequence[str] = ()) -> dict[str, Any]:
+    """Return the attributes of `count` classes, numbered unless they have `names`."""
+    meanings = names or [f"class_{number}" for number in range(count)]
     return {**variables.attrs("label"), **variables.flag_attrs(meanings)}
 
 

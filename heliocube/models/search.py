@@ -74,6 +74,7 @@ def search_lattice(
     data: Data,
     n_trials: int = 50,
     *,
+    min_side: int = 5,
     max_shape: tuple[int, int] = (20, 20),
     penalties: tuple[float, float, float] = (0.08, 0.08, 0.6),
     random_state: int | None = None,
@@ -92,6 +93,8 @@ def search_lattice(
         The samples.
     n_trials : int
         The number of trials. The paper ran 500.
+    min_side : int
+        The shortest side. The equation would otherwise favour a strip, which is no use as a map.
     max_shape : (int, int)
         The largest lattice.
     penalties : (float, float, float)
@@ -107,5 +110,7 @@ def search_lattice(
         Pass its `best` to ``ds.som.fit``.
     """
     sample = Table.fit(data, dim, features, scale)[1].sample(search.SAMPLE_LIMIT, minimum=4)
-    trials = search.lattice_trials(sample, n_trials, max_shape, penalties, random_state, **options)
+    trials = search.lattice_trials(
+        sample, n_trials, min_side, max_shape, penalties, random_state, **options
+    )
     return Search.of(trials)

@@ -36,6 +36,7 @@ class SelfOrganizingMap(Model, name="som"):
     inputs: Table
     estimator: SOM
     classes: np.ndarray | None = None
+    class_names: Sequence[str] = ()
 
     @property
     def lattice(self) -> Lattice:
@@ -69,7 +70,9 @@ class SelfOrganizingMap(Model, name="som"):
         if self.classes is None:
             raise InputError("the nodes have no classes yet; use the map that cluster() returns")
         return (
-            self._on_nodes(self.classes).assign_attrs(label_attrs(self.n_classes)).rename("label")
+            self._on_nodes(self.classes)
+            .assign_attrs(label_attrs(self.n_classes, self.class_names))
+            .rename("label")
         )
 
     @property
@@ -109,7 +112,7 @@ class SelfOrganizingMap(Model, name="som"):
         result["node"].attrs = variables.attrs("node")
         result["distance"].attrs = {"long_name": "distance to the winning node, in scaled units"}
         if lookup is not None:
-            result["label"].attrs = label_attrs(self.n_classes)
+            result["label"].attrs = label_attrs(self.n_classes, self.class_names)
         return result
 
     def quantization_error(self, data: Data) -> float:
@@ -143,7 +146,9 @@ class SelfOrganizingMap(Model, name="som"):
         found, _ = nearest(weights, best_centres(weights, n_classes, n_init, rng)[0])
         # Numbered as first met on the lattice, so that the numbers do not depend on the restart.
         classes = pd.factorize(found)[0].astype(np.int16)
-        return replace(self, estimator=copy.deepcopy(self.estimator), classes=classes)
+        return replace(
+            self, estimator=copy.deepcopy(self.estimator), classes=classes, class_names=()
+        )
 
     def partial_fit(self, data: Data, epochs: int = 1) -> Self:
         """Go on training a dynamic or online map on new data, in place, and return it.
@@ -173,6 +178,7 @@ class SelfOrganizingMap(Model, name="som"):
     def to_tree(self) -> xr.DataTree:
         """Return the saved form."""
         root = xr.Dataset({} if self.classes is None else {"classes": ("node", self.classes)})
+        root.attrs["class_names"] = list(self.class_names)
         state = xr.DataTree(estimator_state(self.estimator))
         return xr.DataTree(root, {"inputs": self.inputs.to_tree(), "estimator": state})
 
@@ -181,7 +187,7 @@ class SelfOrganizingMap(Model, name="som"):
         """Rebuild from the saved form."""
         classes = np.asarray(tree["classes"]) if "classes" in tree else None
         estimator = restore_estimator(SOM, tree["estimator"])
-        return cls(Table.from_tree(tree["inputs"]), estimator, classes)
+        return cls(Table.from_tree(tree["inputs"]), estimator, classes, tree.attrs["class_names"])
 
 
 def fit(

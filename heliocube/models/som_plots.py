@@ -27,6 +27,10 @@ class SomPlots:
 
     som: "SelfOrganizingMap"
 
+    @property
+    def _classes(self) -> xr.DataArray | None:
+        return self.som.labels if self.som.n_classes else None
+
     def _plane(self, name: Any) -> tuple[str, np.ndarray]:
         inputs = self.som.inputs
         index = inputs.names.index(choose("each feature", str(name), inputs.names))
@@ -42,19 +46,19 @@ class SomPlots:
         """Draw the hits of `data`, or of training, with neighbour distances (Figure 3C)."""
         som = self.som
         hits = som.hits(data).to_numpy()
-        return maps.hit_map(som.lattice, hits, som.estimator.weights_, som.classes, ax)
+        return maps.hit_map(som.lattice, hits, som.estimator.weights_, self._classes, ax)
 
     def rgb(self, components: Sequence[int] = (0, 1, 2), ax: Axes | None = None) -> Axes:
         """Colour the nodes by three components of their code words (Figure 3D)."""
         weights = pd.DataFrame(self._latent(self.som.estimator.weights_).to_pandas())
         channels = weights.iloc[:, list(components)[: weights.shape[1]]]
         named = channels.add_prefix("component ") if self.som.inputs.reducer else channels
-        return maps.rgb_map(self.som.lattice, named, self.som.classes, ax)
+        return maps.rgb_map(self.som.lattice, named, self._classes, ax)
 
     def components(self, features: Sequence[str] | None = None, ax: Any = None) -> list[Axes]:
         """Draw `features`, by default the first 48, over the map in their own units (Figure 7)."""
         planes = dict(map(self._plane, features or self.som.inputs.names[:MAX_PLANES]))
-        return maps.component_planes(self.som.lattice, planes, self.som.classes, ax)
+        return maps.component_planes(self.som.lattice, planes, self._classes, ax)
 
     def subsets(
         self, data: Data, labels: xr.DataArray, shade: str | None = None, ax: Any = None
@@ -69,7 +73,7 @@ class SomPlots:
             if value >= 0
         }
         plane = self._plane(shade or som.inputs.names[0])
-        return maps.subset_hits(som.lattice, subsets, plane, som.classes, ax)
+        return maps.subset_hits(som.lattice, subsets, plane, self._classes, ax)
 
     def codebook(
         self, data: Data, components: latent.Pair = (0, 1), ax: Axes | None = None
@@ -78,7 +82,7 @@ class SomPlots:
         som = self.som
         points = self._latent(som.inputs.rows(data).sample(5 * latent.POINTS))
         return latent.codebook(
-            points, som.estimator.weights_, som.lattice, som.classes, components, ax
+            points, som.estimator.weights_, som.lattice, self._classes, components, ax
         )
 
     def convergence(self, ax: Any = None) -> list[Axes]:

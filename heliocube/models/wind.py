@@ -12,7 +12,7 @@ import xarray as xr
 from heliocube import store, variables
 from heliocube.errors import HeliocubeWarning, InputError
 from heliocube.models.base import Model, estimator_state, pack, restore_estimator, unpack
-from heliocube.models.clusters import Clusters
+from heliocube.models.clusters import Clusters, label_attrs
 from heliocube.models.embedding import Embedding
 from heliocube.models.som import SelfOrganizingMap
 from heliocube.variables.wind_measured import SWICS
@@ -77,7 +77,7 @@ class WindClassifier(Model, name="wind"):
         """The map, with these classes. It takes ``model.features.compute(ds)``."""
         if not isinstance(self.core, SelfOrganizingMap):
             raise InputError(f"this classifier has no map; its clusterer is {self.core.method}")
-        return replace(self.core, classes=self.classes)
+        return replace(self.core, classes=self.classes, class_names=self.class_names)
 
     @property
     def plot(self) -> Any:
@@ -105,7 +105,7 @@ class WindClassifier(Model, name="wind"):
     def _classes_of(self, node: Any) -> dict[str, Any]:
         label = np.append(self.classes, -1).astype(np.int16)
         family = np.append(self.families[self.classes], -1).astype(np.int8)
-        names = {**variables.attrs("label"), **variables.flag_attrs(self.class_names)}
+        names = label_attrs(self.n_classes, self.class_names)
         found = {}
         for name, table in (("label", label), ("family", family)):
             found[name] = xr.apply_ufunc(

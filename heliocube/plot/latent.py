@@ -11,7 +11,7 @@ from scipy.ndimage import gaussian_filter, gaussian_filter1d
 
 from heliocube.learn.lattice import Lattice
 from heliocube.learn.rows import even_ranks
-from heliocube.plot.style import PALETTE, axes, class_color, classes_of, figure, literal, panels
+from heliocube.plot.style import PALETTE, axes, classes_of, colors_of, figure, literal, panels
 
 POINTS = 20_000
 Pair = tuple[Any, Any]
@@ -97,7 +97,7 @@ def codebook(
     points: xr.DataArray,
     weights: np.ndarray,
     lattice: Lattice,
-    classes: np.ndarray | None = None,
+    classes: xr.DataArray | None = None,
     components: Pair = (0, 1),
     ax: Axes | None = None,
 ) -> Axes:
@@ -107,7 +107,7 @@ def codebook(
     ax.pcolormesh(*_density(xy, _extent(xy)), cmap="Greys", vmax=1.6)
     nodes = weights[:, list(components)]
     ax.add_collection(LineCollection(list(nodes[lattice.edges]), colors="0.4", linewidths=0.4))
-    colors = PALETTE[0] if classes is None else [class_color(value) for value in classes]
+    colors = PALETTE[0] if classes is None else colors_of(classes)
     ax.scatter(nodes[:, 0], nodes[:, 1], s=22, c=colors, edgecolors="k", linewidths=0.3, zorder=3)
     ax.set(xlabel=titles[0], ylabel=titles[1])
     return ax

@@ -5,13 +5,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
 from heliocube.learn.lattice import Lattice
-from heliocube.plot.style import PALETTE, axes, class_color, literal, panels
+from heliocube.plot.style import PALETTE, axes, classes_of, colors_of, literal, panels
 
 
 def _cells(ax: Axes, lattice: Lattice, sizes: Any = 1.0, **options: Any) -> PolyCollection:
@@ -33,9 +34,9 @@ def _walls(ax: Axes, lattice: Lattice, edges: np.ndarray, **options: Any) -> Non
     ax.add_collection(LineCollection(sides, capstyle="round", **options), autolim=False)
 
 
-def _boundaries(ax: Axes, lattice: Lattice, classes: np.ndarray | None, color: str = "k") -> None:
+def _boundaries(ax: Axes, lattice: Lattice, classes: xr.DataArray | None, color: str = "k") -> None:
     if classes is not None:
-        differ = np.not_equal(*classes[lattice.edges.T])
+        differ = np.not_equal(*classes.values[lattice.edges.T])
         _walls(ax, lattice, lattice.edges[differ], colors=color, linewidths=1.4)
 
 
@@ -47,7 +48,7 @@ def hit_map(
     lattice: Lattice,
     hits: np.ndarray,
     weights: np.ndarray,
-    classes: np.ndarray | None = None,
+    classes: xr.DataArray | None = None,
     ax: Axes | None = None,
 ) -> Axes:
     """Draw each node with an area for its hits, and walls as thick as neighbours are far apart.
@@ -60,13 +61,13 @@ def hit_map(
         The rows that each node wins.
     weights : numpy.ndarray
         The (node, feature) code words, in the space where the map was trained.
-    classes : numpy.ndarray, optional
+    classes : xarray.DataArray, optional
         The class of each node, for its colour.
     ax : matplotlib.axes.Axes, optional
         Where to draw.
     """
     ax = axes(ax, (5.6, 4.4))
-    colors = PALETTE[0] if classes is None else [class_color(value) for value in classes]
+    colors = PALETTE[0] if classes is None else colors_of(classes)
     _cells(ax, lattice, facecolors=colors, alpha=0.15)
     _cells(ax, lattice, 0.88 * _sizes(hits), facecolors=colors)
     apart = np.linalg.norm(np.subtract(*weights[lattice.edges.T]), axis=1)
@@ -74,15 +75,15 @@ def hit_map(
     _walls(ax, lattice, lattice.edges, colors="k", linewidths=thickness)
     ax.set_title(f"Hits (most: {hits.max():,}) and neighbour distances")
     if classes is not None:
-        keys = [Patch(color=class_color(value), label=value) for value in np.unique(classes)]
-        ax.legend(handles=keys, title="class", loc="upper left", bbox_to_anchor=(1, 1))
+        keys = [Patch(color=color, label=name) for _, name, color in classes_of(classes)]
+        ax.legend(handles=keys, fontsize=8, loc="upper left", bbox_to_anchor=(1, 1))
     return ax
 
 
 def rgb_map(
     lattice: Lattice,
     channels: pd.DataFrame,
-    classes: np.ndarray | None = None,
+    classes: xr.DataArray | None = None,
     ax: Axes | None = None,
 ) -> Axes:
     """Colour each node by up to three columns of `channels`, as red, green and blue."""
@@ -99,16 +100,16 @@ def rgb_map(
 def component_planes(
     lattice: Lattice,
     planes: Mapping[str, np.ndarray],
-    classes: np.ndarray | None = None,
+    classes: xr.DataArray | None = None,
     ax: Any = None,
 ) -> list[Axes]:
     """Draw one map for each of `planes`, after one of the classes, with the class boundaries."""
     grid = panels(ax, len(planes) + (classes is not None), 4, (2.6, 2.05))
     if classes is not None:
-        _cells(grid[0], lattice, facecolors=[class_color(value) for value in classes])
+        _cells(grid[0], lattice, facecolors=colors_of(classes))
         grid[0].set_title("class", fontsize=9)
         for value in np.unique(classes):
-            own = lattice.positions[classes == value]
+            own = lattice.positions[classes.values == value]
             x, y = own[np.linalg.norm(own - own.mean(axis=0), axis=1).argmin()]
             box = {"boxstyle": "circle,pad=0.15", "color": "w"}
             grid[0].text(x, y, value, ha="center", va="center", bbox=box)
@@ -127,7 +128,7 @@ def subset_hits(
     lattice: Lattice,
     subsets: Mapping[str, np.ndarray],
     shade: tuple[str, np.ndarray],
-    classes: np.ndarray | None = None,
+    classes: xr.DataArray | None = None,
     ax: Any = None,
 ) -> list[Axes]:
     """Draw the hits of each subset as areas, coloured by the named node values in `shade`."""

@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
-from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 
 from heliocube import variables
@@ -16,36 +15,38 @@ PALETTE = (
     *("#882255", "#999933", "#44AA99", "#AA4499", "#117733", "#DDCC77", "#CC6677", "#000000"),
 )
 NO_DATA = "#C8C8C8"
-_BY_MEANING = {
-    "coronal_hole": "#0072B2",
-    "non_coronal_hole": "#009E73",
-    "streamer_belt": "#009E73",
-    "slow": "#009E73",
-    "sector_reversal": "#E69F00",
-    "transient": "#D55E00",
-    "icme": "#D55E00",
-    "ambient": "#555555",
-    "unclassified": NO_DATA,
+# A family keeps its hues in every labelling: blues, greens and reds.
+_HOLE = ("#0072B2", "#56B4E9", "#332288", "#B5DDF2")
+_SLOW = ("#009E73", "#999933", "#0B4D22", "#9ADBC5")
+_TRANSIENT = ("#D55E00", "#CC79A7", "#882255", "#E69F00")
+_SHADES = {
+    "coronal_hole": _HOLE,
+    **dict.fromkeys(("slow", "non_coronal_hole", "streamer_belt"), _SLOW),
+    **dict.fromkeys(("transient", "icme"), _TRANSIENT),
+    "sector_reversal": ("#E69F00",),
+    "ambient": ("#555555",),
 }
 
 
-def class_color(value: int, meaning: str = "") -> str:
-    """Return the one colour of a class: by its meaning for a wind type, else by its number."""
-    return _BY_MEANING.get(meaning) or (NO_DATA if value < 0 else PALETTE[value % len(PALETTE)])
-
-
-def class_colormap(n_classes: int) -> ListedColormap:
-    """Return a colour map of the classes 0 to ``n_classes - 1``."""
-    return ListedColormap([class_color(value) for value in range(n_classes)])
+def class_color(value: int) -> str:
+    """Return the colour of a class that has only a number."""
+    return NO_DATA if value < 0 else PALETTE[value % len(PALETTE)]
 
 
 def classes_of(labels: xr.DataArray) -> list[tuple[int, str, str]]:
-    """Return the value, name and colour of each class of a labelling, without `unclassified`."""
-    return [
-        (value, literal(name).replace("_", " "), class_color(value, name))
-        for value, name in variables.meanings(labels).items()
-        if value >= 0
-    ]
+    """Return the value, name and one colour of each class of a labelling, but `unclassified`."""
+    names = {value: name for value, name in variables.meanings(labels).items() if value >= 0}
+    shades = {kind: iter(colors) for kind, colors in _SHADES.items()}
+    colors = [next(shades.get(name.lstrip("0123456789_"), iter(())), "") for name in names.values()]
+    colors = colors if all(colors) else list(map(class_color, names))
+    shown = (literal(name).replace("_", " ") for name in names.values())
+    return list(zip(names, shown, colors, strict=True))
+
+
+def colors_of(labels: xr.DataArray) -> list[str]:
+    """Return the colour of each element of a labelling."""
+    colors = {value: color for value, _, color in classes_of(labels)}
+    return [colors.get(value, NO_DATA) for value in labels.values.tolist()]
 
 
 def literal(text: object) -> str:

@@ -8,7 +8,7 @@ from numba import njit
 def bounds(times: np.ndarray, before: int, after: int) -> tuple[np.ndarray, np.ndarray]:
     """Return, for each time t, the first rows after ``t - before`` and after ``t + after``."""
     count = len(times)
-    starts, stops = np.empty(count, np.uint32), np.empty(count, np.uint32)
+    starts, stops = np.empty(count, np.int64), np.empty(count, np.int64)
     start = stop = 0
     for i, time in enumerate(times):
         while start < count and times[start] <= time - before:
@@ -30,13 +30,13 @@ def statistics(x: np.ndarray, starts: np.ndarray, stops: np.ndarray, least: int)
     out = np.empty((5, len(x)))
     longest = 1
     for i in range(len(x)):
-        longest = max(longest, int(stops[i]) - int(starts[i]))
+        longest = max(longest, stops[i] - starts[i])
     older = np.empty((longest + 1, 5))
     split = added = 0
     origin = older_origin = n = total = squares = 0.0
     low, high = np.inf, -np.inf
     for i in range(len(x)):
-        start, stop = int(starts[i]), int(stops[i])
+        start, stop = starts[i], stops[i]
         if start > split or i == 0:
             # The older part is used up: the whole window becomes it.
             split = added = stop

@@ -76,7 +76,7 @@ def _autocorrelation(x: np.ndarray, bounds: Bounds) -> np.ndarray:
     unpaired = both * 0
     starts, stops = bounds
     first, second, together = (
-        kernels.statistics(series, starts + np.uint32(1), stops, 2)[2]
+        kernels.statistics(series, starts + 1, stops, 2)[2]
         for series in (earlier + unpaired, x + unpaired, both)
     )
     scale = np.sqrt(first * second)

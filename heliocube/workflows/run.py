@@ -33,7 +33,7 @@ def fingerprint(source: Any) -> str | None:
     for item in source if isinstance(source, list | tuple) else [source]:
         if isinstance(item, pd.DataFrame):
             state.append(fingerprint(item))
-        elif store.is_store(item):
+        elif store.root_attrs(item) is not None:
             state.append([Folder(item).url(), Folder(item).read_json("zarr.json")])
         else:
             for path in expand(item):

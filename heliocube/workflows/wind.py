@@ -115,7 +115,7 @@ def _open(run: Run, inputs: Any, read_options: dict[str, Any]) -> xr.Dataset:
     paths: Sequence[Any] = inputs if isinstance(inputs, list | tuple) else [inputs]
     if isinstance(inputs, xr.Dataset):
         ds = inputs
-    elif any(store.is_store(path) for path in paths):
+    elif any(store.root_attrs(path) is not None for path in paths):
         if len(paths) > 1 or read_options:
             raise InputError("a store must be the only input, without options for reading files")
         ds = cubes.open(paths[0])

@@ -4,7 +4,6 @@ from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 
 import heliocube as hc
-from heliocube.plot.style import class_color
 
 
 @pytest.fixture(scope="module")
@@ -15,7 +14,8 @@ def fitted(simulated_wind):
 
 def test_a_class_keeps_its_colour(simulated_wind, fitted):
     model, features, result = fitted
-    wanted = [class_color(number).lower() for number in range(6)]
+    wanted = ["#0072b2", "#56b4e9", "#009e73", "#999933", "#d55e00", "#cc79a7"]
+    assert model.families.tolist() == [0, 0, 1, 1, 2, 2]
     cells = model.plot.hits().collections[1].get_facecolors()
     assert [to_hex(cells[list(model.classes).index(n)]) for n in range(6)] == wanted
     series = hc.plot.class_series(simulated_wind.proton_speed, result.label)[0]

@@ -3,6 +3,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -181,3 +182,16 @@ def test_publishing_cut_short_is_finished_by_the_next_job(
     assert cli("wind", table, "--out", tmp_path, "--features", "nothing").exit_code == 1
     assert hc.open(tmp_path / "result.zarr").label.max() == 5
     assert {path.name for path in tmp_path.iterdir()} == FILES
+
+
+def test_the_output_may_lie_among_the_inputs(cli, table, tmp_path, no_report):
+    shutil.copy(table, tmp_path)
+    for _ in range(2):
+        assert cli("wind", tmp_path, "--out", tmp_path / "out").exit_code == 0
+
+
+def test_a_store_written_by_plain_xarray_is_an_input(cli, table, done, tmp_path, no_report):
+    with warnings.catch_warnings(action="ignore"):
+        hc.read_wind(table).to_zarr(tmp_path / "plain")
+    assert cli("wind", tmp_path / "plain", "--out", tmp_path / "out").exit_code == 0
+    assert (tmp_path / "out/classes.csv").read_text() == (done / "classes.csv").read_text()
