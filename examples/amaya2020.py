@@ -1,0 +1,125 @@
+"""Redo the comparison of Amaya et al. (2020): its six categorisations and every kind of figure.
+
+python examples/amaya2020.py                              # simulated wind
+python examples/amaya2020.py ace.csv --events icmes.csv   # your own, with all 15 features
+python examples/amaya2020.py omni2/ --features auto       # or with those that you have
+"""
+
+import argparse
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+import heliocube as hc
+from heliocube.report.page import Report
+
+
+def search(page, features, trials):
+    """Return the autoencoder's settings and the lattice that the paper's searches choose."""
+    layers = features.embed.search(trials, max_width=10, random_state=0)
+    page.table(layers.trials.head(), "The best autoencoders (the paper's section 2.2.6).")
+    scores = features.embed.autoencoder(**layers.best, random_state=0).transform(features)
+    lattice = scores.som.search(trials, random_state=0)
+    page.table(lattice.trials.head(), "The best lattices, by its equation 22.")
+    return layers.best | {"init": "pca"}, lattice.best
+
+
+def show_spaces(page, features, labels, models):
+    page.section("The three spaces")
+    titles = {name: f"{name}, {features[name].attrs.get('units', '1')}" for name in features}
+    spaces = {"features": features.rename(titles).to_dataarray("feature").T}
+    for name in ("KPCA", "AE"):
+        spaces[name] = models[f"k-means ({name})"].embedding.transform(features)
+    for name, points in spaces.items():
+        page.figure(
+            hc.plot.class_densities(points, labels["X15"]), f"X15 in {name} (its Figure 1)."
+        )
+    for method in ("k-means (KPCA)", "BGM (AE)"):
+        points = models[method].embedding.transform(features)
+        page.figure(hc.plot.projection(points, labels[method]), f"{method} (its Figure 2).")
+    page.figure(models["DSOM"].embedding.plot.violins(features), "The autoencoder (its Figure 5).")
+
+
+def show_map(page, features, schemes, model):
+    page.section("The map")
+    scores = model.embedding.transform(features)
+    page.figure(model.plot.codebook(features), "Code words in the latent space (its Figure 3A).")
+    page.figure(model.plot.hits(), "Hits and neighbour distances (its Figure 3C).")
+    page.figure(model.plot.rgb(), "Three components as colours (its Figure 3D).")
+    histories = {
+        f"rate {rate}, elasticity {elasticity}": scores.som.fit(
+            learning_rate=rate, elasticity=elasticity, init="random", random_state=0
+        ).history
+        for rate, elasticity in ((0.001, 1.0), (0.005, 3.0), (0.5, 10.0))
+    }
+    page.figure(hc.plot.convergence(histories), "Convergence (its Figure 6).")
+    page.figure(model.plot.components(), "Nodes in physical units (its Figure 7).")
+    for name, labels in schemes.items():
+        page.figure(model.plot.subsets(features, labels), f"Hits of {name} (its Figure 10).")
+
+
+def main(args):
+    if args.inputs:
+        ace, events = hc.read_wind(args.inputs), args.events and hc.read_events(args.events)
+    else:
+        days = 120 if args.quick else 730
+        ace, events = hc.simulate.wind(days).compute(), hc.simulate.wind_events(days)
+    page = Report("The comparison of Amaya et al. (2020)", simulated=not args.inputs)
+    features = ace.wind.features(args.features)
+    encoder, lattice = search(page, features, args.trials) if args.trials else ({}, {})
+    encoder |= {"epochs": 10} if args.quick else {}
+
+    paper = {"preset": "amaya2020", "features": args.features, "random_state": 0}
+    models = {"DSOM": ace.wind.fit(**paper, reducer_options=encoder, clusterer_options=lattice)}
+    for method, clusterer in (("k-means", "kmeans"), ("BGM", "bgm")):
+        for space, reducer, options in (("AE", "autoencoder", encoder), ("KPCA", "kpca", {})):
+            models[f"{method} ({space})"] = ace.wind.fit(
+                **paper,
+                reducer=reducer,
+                reducer_options=options,
+                clusterer=clusterer,
+                n_classes=models["DSOM"].n_classes,
+            )
+    results = {name: model.predict(ace) for name, model in models.items()}
+    schemes = {name: ace.wind.scheme(name) for name in ("X15", "Z09")[: 1 + ("O7to6" in ace)]}
+    labels = {name: result.label for name, result in results.items()} | {"X15": schemes["X15"]}
+
+    show_spaces(page, features, labels, models)
+    show_map(page, features, schemes, models["DSOM"])
+    page.section("The six categorisations")
+    for name, number in (("O7to6", 8), ("proton_speed", 9)):
+        if name in ace:
+            page.figure(
+                hc.plot.class_histograms(ace[name], labels), f"{name} (its Figure {number})."
+            )
+    for name, scheme in schemes.items():
+        page.table(hc.matching_matrix(labels["DSOM"], scheme), f"DSOM and {name} (its Table 3).")
+    middle, half = ace.time.values[ace.sizes["time"] // 2], np.timedelta64(60, "D")
+    speed = ace.proton_speed.sel(time=slice(middle - half, middle + half))
+    page.figure(
+        hc.plot.class_series(speed, schemes | labels, events), "Four months (its Figure 11)."
+    )
+    if isinstance(events, pd.DataFrame):
+        families = xr.Dataset({name: result.family for name, result in results.items()} | schemes)
+        page.table(skill := hc.skill(families, events), "Skill against the listed ICMEs.")
+        print(skill.round(2))
+    args.out.mkdir(parents=True, exist_ok=True)
+    (args.out / "amaya2020.html").write_text(page.render(), encoding="utf-8")
+    print(f"Wrote {args.out / 'amaya2020.html'}" + ", from simulated data" * (not args.inputs))
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("inputs", nargs="*", help="wind files; by default, simulated wind")
+    parser.add_argument("--events", action="append", help="an ICME or shock list")
+    parser.add_argument("--features", default="amaya2020", choices=["amaya2020", "auto"])
+    parser.add_argument("--trials", type=int, default=0, help="run the two searches first")
+    parser.add_argument("--quick", action="store_true", help="a short run")
+    parser.add_argument("--out", type=Path, default=Path("out"))
+    try:
+        main(parser.parse_args())
+    except hc.InputError as error:
+        sys.exit(f"error: {error}")

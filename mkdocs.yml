@@ -1,0 +1,33 @@
+site_name: heliocube
+theme:
+  name: material
+  font: false
+hooks: [docs/hooks.py]
+exclude_docs: "*.py*"
+validation:
+  omitted_files: warn
+  anchors: warn
+markdown_extensions: [tables, pymdownx.superfences]
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          options:
+            docstring_style: numpy
+            docstring_options: { warn_unknown_params: false, warnings: false }
+            heading_level: 3
+            show_root_toc_entry: false
+            show_source: false
+            separate_signature: true
+            members_order: source
+nav:
+  - index.md
+  - Tutorials: [tutorial-wind.md, tutorial-sun.md]
+  - Data: [fetch.md, formats-wind.md, formats-images.md, formats-catalogs.md]
+  - missions.md
+  - Methods: [methods-wind.md, methods-regions.md, methods-patches.md]
+  - validation.md
+  - performance.md
+  - Reference: [api.md, variables.md]
+  - architecture.md
