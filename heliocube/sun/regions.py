@@ -49,7 +49,8 @@ def _reports(times: np.ndarray, **catalogs: Catalog | None) -> dict[str, list[An
     return {name: each.near(times) for name, each in catalogs.items() if each is not None}
 
 
-def _table(parts: Sequence[np.ndarray], with_noaa: bool, record: dict[str, Any]) -> xr.Dataset:
+def table_of(parts: Sequence[np.ndarray], with_noaa: bool, record: dict[str, Any]) -> xr.Dataset:
+    """Join the rows of some frames into a table, in the order of their keys."""
     left_out = () if with_noaa else dict(properties.NOAA_COLUMNS)
     rows = np.concatenate([np.empty(0, properties.ROW), *parts], dtype=properties.ROW)
     order = rows["region"].argsort()
@@ -104,7 +105,7 @@ def regions(
         mapper = Mapper(cube, settings)
         mapped.append(mapper(properties.rows, np.arange(times.size), **_reports(times, **catalogs)))
     record = masks.describe(cubes[0], settings)
-    return track(_table(_compute(mapped, cubes), srs is not None, record))
+    return track(table_of(_compute(mapped, cubes), srs is not None, record))
 
 
 def _masks_and_rows(scene: Scene) -> dict[str, Any]:
@@ -116,7 +117,7 @@ def _rows_of(results: np.ndarray) -> list[np.ndarray]:
 
 
 def _joined(with_noaa: bool, record: dict[str, Any], *blocks: list[np.ndarray]) -> xr.Dataset:
-    return _table([rows for block in blocks for rows in block], with_noaa, record)
+    return table_of([rows for block in blocks for rows in block], with_noaa, record)
 
 
 def survey(

@@ -26,6 +26,7 @@ from heliocube.patches.groups import coarsen_classes
 from heliocube.report.sun import Findings, sun_report
 from heliocube.sun import tracking
 from heliocube.sun.apply import has, require
+from heliocube.sun.catalogs import Catalog
 from heliocube.sun.flares import flares as join_flares
 from heliocube.sun.settings import Settings
 from heliocube.variables import attrs, flag_attrs
@@ -114,7 +115,7 @@ def run_sun(
     flares = flares if flares is None or isinstance(flares, pd.DataFrame) else read_events(flares)
 
     with start(out, "sun", parameters, given, restart=restart) as run:
-        survey = Survey(run, cubes, batch, Settings.of(**settings), srs)
+        survey = Survey(run, cubes, batch, Settings.of(**settings), Catalog.of_groups(srs))
         survey.make()
         with step("Tracking regions"):
             table = tracking.track(xr.concat(list(survey.tables(_HELD)), "region"))
@@ -127,7 +128,7 @@ def run_sun(
             table["label"] = _labels(fitted, scores if saved else None, table)
         with step("Writing the results"):
             fitted.save(run.product("model.zarr"))
-            _write_table(run, survey, table)
+            _write_table(run, survey, table, source.attrs.get("inputs", ()))
         summary = _summarize(source, survey, table, chosen, fitted)
         for catalog in srs, flares:
             summary["skipped"] += [] if catalog is None else catalog.attrs.get("skipped", [])
@@ -232,7 +233,7 @@ def _labels(model: RegionClassifier, scores: Any, table: xr.Dataset) -> xr.Varia
     return labels.reindex(region=table["region"].to_numpy(), fill_value=-1).variable
 
 
-def _write_table(run: Run, survey: Survey, held: xr.Dataset) -> None:
+def _write_table(run: Run, survey: Survey, held: xr.Dataset, inputs: Any) -> None:
     """Write every column of every row, a part at a time."""
     added = held.drop_vars(_HELD[1:], errors="ignore")
 
@@ -244,7 +245,7 @@ def _write_table(run: Run, survey: Survey, held: xr.Dataset) -> None:
     if "heliocube_kind" not in (store.root_attrs(url) or {}):
         with store.transaction(url) as target:
             for part in parts():
-                record = store.provenance(run.record["parameters"], part.attrs.get("inputs", ()))
+                record = store.provenance(run.record["parameters"], inputs)
                 store.append(part.assign_attrs(record, heliocube_kind="regions"), target, "region")
     run.write_csv("regions.csv", (part.to_dataframe().reset_index() for part in parts()))
 

@@ -6,12 +6,11 @@ small file, so that file marks the batch as done.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import dask
-import dask.array as da
 import numpy as np
-import pandas as pd
 import xarray as xr
 import zarr
 
@@ -20,8 +19,12 @@ from heliocube.io.images import DamagedFileError
 from heliocube.parallel import spans
 from heliocube.patches.extract import Source
 from heliocube.store.folder import Folder
-from heliocube.sun.apply import OBSERVABLES, as_cube, has, predecessors
-from heliocube.sun.regions import survey
+from heliocube.sun import properties
+from heliocube.sun.apply import OBSERVABLES, Mapper, as_cube, has
+from heliocube.sun.catalogs import Catalog
+from heliocube.sun.masks import SEGMENTS, describe, products
+from heliocube.sun.regions import survey, table_of
+from heliocube.sun.scene import Scene
 from heliocube.sun.settings import Settings
 from heliocube.workflows.progress import track
 from heliocube.workflows.run import Run
@@ -46,7 +49,7 @@ class Survey:
     cubes: dict[str, xr.Dataset]
     batch: int
     settings: Settings
-    srs: pd.DataFrame | None
+    srs: Catalog | None
     skipped: list[str] = field(default_factory=list)
 
     @staticmethod
@@ -74,29 +77,30 @@ class Survey:
                 continue
             damaged = []
             try:
-                tables = self._survey(root, parts)
+                table = self._survey(root, parts)
             except DamagedFileError:
                 damaged = list(self._damaged(parts))
                 self._mark(damaged)
-                tables = self._survey(root, parts)
-            saved.write_json(f"{number}.json", {"damaged": damaged, "rows": _to_json(tables)})
+                table = self._survey(root, parts)
+            saved.write_json(f"{number}.json", {"damaged": damaged, "rows": _to_json(table)})
 
     def tables(self, columns: Sequence[str] | None = None) -> Iterator[xr.Dataset]:
         """Yield the rows in parts of a few batches, with those of `columns` that they have."""
         saved, count, waiting = Folder(self.run.scratch("rows")), len(self._batches()), []
+        record = describe(next(iter(self.cubes.values())), self.settings)
         for number in range(count):
             rows = saved.read_json(f"{number}.json")["rows"]
             variables = {
                 name: ("region", np.array(values, dtype), attrs)
-                for name, (dtype, values, attrs) in rows["columns"].items()
+                for name, (dtype, values, attrs) in rows.items()
                 if columns is None or name in columns
             }
-            waiting.append(xr.Dataset(variables, attrs=rows["attrs"]))
+            waiting.append(xr.Dataset(variables))
             if (
                 number + 1 == count
                 or sum(each.sizes["region"] for each in waiting) >= _ROWS_AT_ONCE
             ):
-                yield xr.concat(waiting, "region")
+                yield xr.concat(waiting, "region").assign_attrs(record)
                 waiting = []
 
     def _batches(self) -> list[list[_Part]]:
@@ -128,35 +132,21 @@ class Survey:
                         attributes=store.plain(mask.attrs) | {"coordinates": _names(cube)},
                     )
 
-    def _survey(self, root: Any, parts: list[_Part]) -> list[xr.Dataset]:
-        small, images, targets, places, tables = {}, [], [], [], []
+    def _survey(self, root: Any, parts: list[_Part]) -> xr.Dataset:
+        mapped = []
         for group, frames in parts:
-            masks, rows = survey(*self._excerpt(group, frames), self.srs, **self.settings.record())
-            tables.append(rows)
-            for name, mask in masks.items():
-                if mask.ndim == 1:  # Many frames share a chunk, so workers must not write these.
-                    small[f"{group}/{name}", frames.start] = mask.data
-                else:
-                    images.append(mask.data)
-                    targets.append(root[f"{group}/{name}"])
-                    places.append((frames,))
-        written = da.store(images, targets, lock=False, regions=places, compute=False)
-        # Optimising the collections one by one would give each its own copy of the frames' tasks.
-        small, _, tables = dask.compute(small, written, tables, optimize_graph=False)
-        for (path, first), values in small.items():
-            root[path][first : first + len(values)] = values
-        return tables
-
-    def _excerpt(self, group: str, frames: slice) -> tuple[xr.Dataset, slice]:
-        """Cut out some frames with their predecessors, leaving the mission's graph behind."""
-        cube = self.cubes[group]
-        earlier = predecessors(cube, self.settings)[frames]
-        needed = [frames.start, frames.stop - 1, *earlier[earlier >= 0]]
-        first, last = min(needed), max(needed)
-        excerpt = cube[[name for name in OBSERVABLES if name in cube]].isel(
-            time=slice(first, last + 1)
-        )
-        return dask.optimize(excerpt)[0], slice(frames.start - first, frames.stop - first)
+            cube = self.cubes[group]
+            arrays = {name: root[f"{group}/{name}"] for name in SEGMENTS}
+            positions = np.arange(frames.start, frames.stop)
+            times = cube["time"].to_numpy()[frames]
+            known = {} if self.srs is None else {"srs": self.srs.near(times)}
+            mapped.append(Mapper(cube, self.settings)(partial(_frame, arrays), positions, **known))
+        rows = []
+        for (group, frames), results in zip(parts, dask.compute(*mapped), strict=True):
+            rows += [found for found, _ in results]
+            for name in results[0][1]:
+                root[f"{group}/{name}"][frames] = [numbers[name] for _, numbers in results]
+        return table_of(rows, self.srs is not None, {})
 
     def _damaged(self, parts: list[_Part]) -> Iterator[list[Any]]:
         """Read each image alone, to find those that cannot be read."""
@@ -177,14 +167,26 @@ class Survey:
             self.skipped.append(message)
 
 
+def _frame(arrays: dict[str, zarr.Array], scene: Scene) -> tuple[np.ndarray, dict[str, Any]]:
+    """Write a frame's masks where they are made. Return its rows, and its single numbers.
+
+    Those numbers share chunks with other frames', so no worker may write them.
+    """
+    numbers = {}
+    for name, value in products(SEGMENTS, scene).items():
+        if np.ndim(value):
+            arrays[name][scene.index] = value
+        else:
+            numbers[name] = value
+    return properties.rows(scene), numbers
+
+
 def _names(cube: xr.Dataset) -> str:
     return " ".join(str(name) for name in cube.coords if name not in cube.dims)
 
 
-def _to_json(tables: list[xr.Dataset]) -> dict[str, Any]:
-    table = xr.concat(tables, "region")
-    columns = {
+def _to_json(table: xr.Dataset) -> dict[str, Any]:
+    return {
         name: (str(column.dtype), column.values.tolist(), column.attrs)
         for name, column in table.variables.items()
     }
-    return {"columns": columns, "attrs": table.attrs}
