@@ -54,7 +54,8 @@ def _variables() -> Iterator[str]:
         yield f"\n## {title}\n\n| Name | Units | Meaning | Values |\n|---|---|---|---|"
         for v in table:
             values = "{:g} to {:g}".format(*v.valid) if v.valid else ""
-            yield f"| `{v.name}` | {v.units} | {v.description} | {', '.join(v.meanings) or values} |"
+            values = ", ".join(v.meanings) or values
+            yield f"| `{v.name}` | {v.units} | {v.description} | {values} |"
 
 
 def on_page_markdown(markdown: str, **_: Any) -> str:

@@ -19,7 +19,8 @@ class Lattice:
 
     def __post_init__(self) -> None:
         choose("topology", self.topology, ("hexagonal", "rectangular"))
-        if np.shape(self.shape) != (2,) or min(self.shape) < 1 or not 2 <= self.size <= MAX_NODES:
+        whole = np.shape(self.shape) == (2,) and np.asarray(self.shape).dtype.kind in "iu"
+        if not whole or min(self.shape) < 1 or not 2 <= self.size <= MAX_NODES:
             raise InputError(
                 f"shape must be (rows, columns) with 2 to {MAX_NODES:,} nodes, not {self.shape}"
             )

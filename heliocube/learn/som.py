@@ -88,9 +88,7 @@ class SOM:
         return self
 
     def partial_fit(self, data: Rows | ArrayLike, epochs: int = 1) -> Self:
-        """Go on training, on new rows, as the first training ended."""
-        if self.method == "batch":
-            raise InputError("a batch map cannot be updated; fit with method='dynamic' or 'online'")
+        """Go on training on new rows, a step at a time, at the width that the fit ended with."""
         seed = None if self.random_state is None else [self.random_state, len(self.history_)]
         rows = Rows.of(Rows.of(data).sample(SAMPLE_LIMIT))
         self._train_steps(rows, epochs * len(rows), np.random.default_rng(seed), settled=True)

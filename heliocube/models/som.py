@@ -151,7 +151,7 @@ class SelfOrganizingMap(Model, name="som"):
         )
 
     def partial_fit(self, data: Data, epochs: int = 1) -> Self:
-        """Go on training a dynamic or online map on new data, in place, and return it.
+        """Go on training on new data, in place, and return the map. A batch map goes on online.
 
         The scaling and each node's class stay as they are, and `history` grows.
         """

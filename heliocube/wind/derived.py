@@ -8,7 +8,7 @@ import xarray as xr
 
 from heliocube import variables
 from heliocube.errors import InputError, choose
-from heliocube.wind.series import Clock, Columns, along_time, require
+from heliocube.wind.series import Columns, pointwise, require
 
 PROTON_MASS = 1.67262192e-27
 MU0 = 1.25663706e-6
@@ -72,10 +72,6 @@ def quantity(name: str, table: Columns) -> np.ndarray:
     return np.where(np.isfinite(values) & (values > 0), values, np.nan)
 
 
-def _kernel(times: np.ndarray, table: Columns, names: Sequence[str]) -> list[np.ndarray]:
-    return [quantity(name, table) for name in names]
-
-
 def derive(ds: xr.Dataset, names: Sequence[str] | None = None) -> xr.Dataset:
     """Return the Dataset with derived quantities added.
 
@@ -106,4 +102,8 @@ def derive(ds: xr.Dataset, names: Sequence[str] | None = None) -> xr.Dataset:
     for name in names:
         require(ds, needs([choose("each name", name, FORMULAS)]), name)
     outputs = {name: variables.attrs(name) for name in names}
-    return ds.assign(along_time(Clock(ds), needs(names), partial(_kernel, names=names), outputs))
+    return ds.assign(
+        pointwise(
+            ds, needs(names), lambda table: [quantity(name, table) for name in names], outputs
+        )
+    )

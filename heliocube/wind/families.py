@@ -4,6 +4,7 @@ import numpy as np
 import xarray as xr
 
 from heliocube import variables
+from heliocube.errors import InputError
 from heliocube.learn.kmeans import best_centres
 from heliocube.learn.nearest import nearest
 from heliocube.wind.derived import needs, quantity
@@ -23,6 +24,11 @@ def signatures(ds: xr.Dataset) -> xr.Dataset:
     """Return `transient` and `hole` as 0 or 1, `month`, and `DESCRIBED` with `MISSING` for NaN."""
     wanted = [*TRANSIENT_ABOVE, *HOLE_BETWEEN, *DESCRIBED]
     able = [name for name in wanted if not lacking(ds, needs([name]))]
+    if not set(able) & set(HOLE_BETWEEN):
+        raise InputError(
+            "classes are named by their physics, which needs proton_speed or O7to6; "
+            "for classes without names, use ds.som.fit"
+        )
 
     def kernel(times: np.ndarray, table: Columns) -> list[np.ndarray]:
         gap = np.full(len(times), np.nan)
@@ -39,10 +45,8 @@ def signatures(ds: xr.Dataset) -> xr.Dataset:
         described = [np.where(np.isfinite(value[n]), value[n], MISSING) for n in DESCRIBED]
         return [transient, hole, month, *described]
 
-    # With nothing to go on, any one series still gives the times.
-    inputs = needs(able) or [str(name) for name in ds if ds[name].dtype.kind == "f"][:1]
     outputs: dict[str, dict] = {name: {} for name in ("transient", "hole", "month", *DESCRIBED)}
-    return along_time(Clock(ds), inputs, kernel, outputs, dtype=np.float32)
+    return along_time(Clock(ds), needs(able), kernel, outputs, dtype=np.float32)
 
 
 def tally(units: np.ndarray, count: int, signs: xr.Dataset) -> np.ndarray:

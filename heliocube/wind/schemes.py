@@ -12,7 +12,7 @@ import xarray as xr
 from heliocube import variables
 from heliocube.errors import choose
 from heliocube.wind.derived import needs, quantity
-from heliocube.wind.series import Clock, Columns, along_time, lacking, require
+from heliocube.wind.series import Columns, lacking, pointwise, require
 
 CH, SR, TR = "coronal_hole", "sector_reversal", "transient"
 
@@ -89,6 +89,6 @@ def scheme(ds: xr.Dataset, name: str) -> xr.DataArray:
     names, meanings = needs(rule.inputs), variables.REGISTRY[name].meanings
     require(ds, names, name)
     outputs = {name: variables.attrs(name)}
-    return along_time(
-        Clock(ds), names, lambda _, table: [rule.labels(table, meanings)], outputs, dtype=np.int8
-    )[name]
+    return pointwise(ds, names, lambda table: [rule.labels(table, meanings)], outputs, np.int8)[
+        name
+    ]

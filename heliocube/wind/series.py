@@ -122,6 +122,38 @@ def _run(
     return out
 
 
+def pointwise(
+    ds: xr.Dataset,
+    names: Sequence[str],
+    kernel: Callable[[Columns], Sequence[np.ndarray]],
+    outputs: Mapping[str, Mapping[str, Any]],
+    dtype: DTypeLike | None = None,
+) -> xr.Dataset:
+    """As `along_time`, for a ``kernel(columns)`` that needs no times, and so takes any shape."""
+    kind = dtype or np.result_type(np.float32, *(ds[name].dtype for name in names))
+    options: dict[str, Any] = {"names": names, "halo": 0, "width": len(outputs), "kind": kind}
+
+    def run(*arrays: np.ndarray) -> np.ndarray:
+        columns = [array.ravel() for array in np.broadcast_arrays(*arrays)]
+        found = _run(columns[0], *columns, kernel=lambda _, table: kernel(table), **options)
+        return found.T.reshape(*np.broadcast(*arrays).shape, len(outputs))
+
+    result = xr.apply_ufunc(
+        run,
+        *(ds[name] for name in names),
+        output_core_dims=[["output"]],
+        dask="parallelized",
+        output_dtypes=[kind],
+        dask_gufunc_kwargs={"output_sizes": {"output": len(outputs)}, "allow_rechunk": True},
+        keep_attrs=False,
+    )
+    arrays = {
+        name: (result.dims[:-1], result.data[..., i], attrs)
+        for i, (name, attrs) in enumerate(outputs.items())
+    }
+    return xr.Dataset(arrays, ds[list(names)].coords, ds.attrs)
+
+
 def along_time(
     clock: Clock,
     names: Sequence[str],

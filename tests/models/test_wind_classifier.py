@@ -123,6 +123,8 @@ def test_degenerate_data(simulated_wind):
         xr.ones_like(simulated_wind).wind.fit()
     flat = simulated_wind.assign(O7to6=xr.full_like(simulated_wind.O7to6, 0.1))
     assert flat.wind.fit(random_state=0).n_classes >= 3
+    with pytest.raises(hc.InputError, match="needs proton_speed or O7to6"):
+        simulated_wind[["Bmag"]].wind.fit(["Bmag"])
     speed = simulated_wind[["proton_speed"]]
     assert speed.wind.fit(random_state=0).class_names[0] == "0_coronal_hole"
 

@@ -18,8 +18,7 @@ def words(labels):
 
 
 def one_hour(**values):
-    arrays = {name: ("time", [float(value)]) for name, value in values.items()}
-    return xr.Dataset(arrays, {"time": [np.datetime64("2003", "ns")]})
+    return xr.Dataset(values)
 
 
 def whole(ace, hours):
