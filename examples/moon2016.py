@@ -1,6 +1,6 @@
 """Redo the study of Moon et al. (2016): every table and figure, in one report.
 
-python examples/moon2016.py                           # 424 simulated regions
+python examples/moon2016.py                           # 424 simulated regions; a few minutes
 python examples/moon2016.py mdi/ --srs catalogs/srs   # your own images
 """
 
@@ -53,8 +53,10 @@ def describe_sample(page, images, regions, patches):
     page.table(counts, "Regions and sunspot patches by class (the paper's Table 1).")
     if "time" in images.dims:
         time = regions.time[regions.spot_area.argmax("region")].values
-        page.figure(sun_figures.masks(images, time), "One frame's masks (its Figure 1).")
-    page.figure(figures.patch_counts(patches, regions), "Patches per region (its Figure 2).")
+        page.figure(sun_figures.masks(images, time), "One frame's masks (the paper's Figure 1).")
+    page.figure(
+        figures.patch_counts(patches, regions), "Patches per region (the paper's Figure 2)."
+    )
     found = patches.patches.intrinsic_dimension()
     page.text(
         f"The mean intrinsic dimension is {float(found.linear.mean()):.1f} by principal components "
@@ -67,16 +69,18 @@ def compare_classes(page, regions, patches, method, args):
     for rank in {"svd": (5, 6), "nmf": (8, 9)}[method][args.quick :]:
         repeats = 1 if args.quick else {"svd": 100, "nmf": 100 if args.paper else 5}[method]
         found = patches.patches.compare_dictionaries(regions, method, rank, repeats=repeats)
-        caption = f"Grassmann distances at rank {rank}, over {repeats} draws (its Table 3)."
+        caption = f"Grassmann distances at rank {rank}, over {repeats} draws (the paper's Table 3)."
         page.table(plus_minus(found), caption)
 
 
 def cluster_sunspots(page, regions, scores, options):
     pooled = scores.patches.hellinger(options["estimator"], by=regions)
-    page.table(pooled.to_pandas(), "Hellinger distances between pooled classes (its Table 4).")
+    page.table(
+        pooled.to_pandas(), "Hellinger distances between pooled classes (the paper's Table 4)."
+    )
     distances = scores.patches.hellinger(**options)
     means = distances.patches.mean_by(regions)
-    page.table(plus_minus(means), "Mean Hellinger distances between regions (its Table 5).")
+    page.table(plus_minus(means), "Mean Hellinger distances between regions (the paper's Table 5).")
 
     clusters, simple = distances.cluster.eacdc(2), coarsen_classes(regions)
     page.text(
@@ -85,12 +89,18 @@ def cluster_sunspots(page, regions, scores, options):
         f"{clusters.agreement(simple):.2f} by EAC-DC, and "
         f"{distances.cluster.spectral(2).agreement(simple):.2f} by plain spectral clustering."
     )
-    page.figure(clusters.plot.embedding(regions), "The embedding (its Figure 6).")
-    page.figure(clusters.plot.similarity(), "Mean similarity of each region (its Figure 7).")
-    page.table(clusters.similarities(), "Mean similarity between clusters (its Table 8).")
-    page.figure(clusters.plot.classes(regions), "Classes by cluster (its Figure 8).")
-    page.table(clusters.sizes(regions), "Patches per region, by class and cluster (its Table 9).")
-    page.figure(clusters.plot.coefficients(scores, [2]), "Element 2 by cluster (its Figure 9).")
+    page.figure(clusters.plot.embedding(regions), "The embedding (the paper's Figure 6).")
+    page.figure(
+        clusters.plot.similarity(), "Mean similarity of each region (the paper's Figure 7)."
+    )
+    page.table(clusters.similarities(), "Mean similarity between clusters (the paper's Table 8).")
+    page.figure(clusters.plot.classes(regions), "Classes by cluster (the paper's Figure 8).")
+    page.table(
+        clusters.sizes(regions), "Patches per region, by class and cluster (the paper's Table 9)."
+    )
+    page.figure(
+        clusters.plot.coefficients(scores, [2]), "Element 2 by cluster (the paper's Figure 9)."
+    )
     return distances, clusters
 
 
@@ -100,9 +110,9 @@ def gradient_elements(basis):
 
 def add_neutral_line(page, regions, patches, sunspot, method, options):
     basis = patches.patches.factorize(method)
-    choices = {"all its elements (its Figure 10)": None}
+    choices = {"all its elements (the paper's Figure 10)": None}
     if method == "svd":
-        choices["its field gradients alone (its Figure 11)"] = gradient_elements(basis)
+        choices["its field gradients alone (the paper's Figure 11)"] = gradient_elements(basis)
     for name, elements in choices.items():
         line = basis.transform(patches).patches.hellinger(elements=elements, **options)
         ari = sunspot.patches.sweep(line, regions)
@@ -124,7 +134,9 @@ def correlate_with_r(page, images, regions, options):
         for method in "eacdc", "spectral":
             rows[name, method] = getattr(distances.cluster, method)(2).correlation(regions)
     table = pd.DataFrame(rows).T.rename_axis(["elements", "clustering"])
-    caption = f"Correlation of two clusters with R, on {len(distances)} regions (its Table 10)."
+    caption = (
+        f"Correlation of two clusters with R, on {len(distances)} regions (the paper's Table 10)."
+    )
     page.table(table, caption)
 
 
@@ -145,7 +157,7 @@ def study(args):
         print("Clustering with", method.upper())
         page.section(method.upper())
         basis = spots.patches.factorize(method)
-        page.figure(basis.plot(), "The dictionary (its Figures 4 and 5).")
+        page.figure(basis.plot(), "The dictionary (the paper's Figures 4 and 5).")
         compare_classes(page, regions, spots, method, args)
         distances, clusters = cluster_sunspots(page, regions, basis.transform(spots), options)
         add_neutral_line(page, regions, line, distances, method, options)

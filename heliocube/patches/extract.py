@@ -95,7 +95,7 @@ class Cutter:
         self, source: Source, table: xr.Dataset, **options: Any
     ) -> Iterator[dict[str, xr.Dataset]]:
         """Yield the patches of each region of interest, some frames at a time; always once."""
-        if "spot_area" in table:  # Frames without continuum need not be read.
+        if "spot_area" in table and "region" in table.dims:  # Skip frames without continuum.
             table = table.isel(region=table["spot_area"].notnull().to_numpy())
         settings = {k: v for k, v in options.items() if k not in ("mask", "debrecen")}
         parameters = Settings.recorded(table.attrs, **settings).record()

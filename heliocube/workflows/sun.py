@@ -276,7 +276,8 @@ def _summarize(
         "skipped": [*source.attrs.get("skipped", []), *survey.skipped],
         "notes": [*source.attrs.get("notes", []), *filter(None, [table.attrs.get("comment")])],
     }
-    lines = ["{frames:,} frames: {regions:,} regions in {tracks:,} tracks".format(**summary)]
+    counts = [(summary[f"{name}s"], name) for name in ("frame", "region", "track")]
+    lines = ["{}: {} in {}".format(*(f"{n:,} {name}{'s' * (n != 1)}" for n, name in counts))]
     if model.clusters is None:
         lines.append(f"No clusters: {model.why_not}")
     else:

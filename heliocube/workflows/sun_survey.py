@@ -187,6 +187,6 @@ def _names(cube: xr.Dataset) -> str:
 
 def _to_json(table: xr.Dataset) -> dict[str, Any]:
     return {
-        name: (str(column.dtype), column.values.tolist(), column.attrs)
+        str(name): (str(column.dtype), column.values.tolist(), column.attrs)
         for name, column in table.variables.items()
     }

@@ -76,6 +76,12 @@ def test_mirror_and_max_patches(cube, regions, patches):
     assert few.region.to_series().value_counts().max() == 30
 
 
+def test_a_single_row_gives_its_own_patches(cube, regions, patches):
+    key = patches.region.values[0]
+    alone = cube.patches.extract(regions=regions.sel(region=key))
+    xr.testing.assert_equal(alone, patches.isel(patch=patches.region == key))
+
+
 def test_missing_pixels_and_empty_frames(cube):
     frame = cube.isel(time=[0]).copy(deep=True)
     frame.magnetogram[:, ::7] = np.nan
