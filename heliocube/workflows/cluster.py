@@ -11,6 +11,13 @@ from threadpoolctl import threadpool_limits
 from heliocube.errors import InputError
 
 MAX_WORKERS = 512
+# Dask has glibc return freed memory at once, so each image would be paged in anew, which doubles
+# the time of a frame. And a worker's OpenCV must not take another worker's core.
+WORKER_ENVIRONMENT = {
+    "MALLOC_TRIM_THRESHOLD_": 2**28,
+    "MALLOC_MMAP_THRESHOLD_": 2**25,
+    "OPENCV_FOR_THREADS_NUM": 1,
+}
 
 
 @contextlib.contextmanager
@@ -26,7 +33,9 @@ def computing(workers: int | None = None, scheduler: str | None = None) -> Itera
         if workers is not None:
             from distributed import Client
 
-            stack.enter_context(dask.config.set(num_workers=min(workers, CPU_COUNT)))
+            key = "distributed.nanny.pre-spawn-environ"
+            settings = {key: dask.config.get(key) | WORKER_ENVIRONMENT}
+            stack.enter_context(dask.config.set(settings, num_workers=min(workers, CPU_COUNT)))
             # Bound to this machine, with no dashboard: a Dask port runs any code sent to it.
             local = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": logging.ERROR}
             stack.enter_context(Client(n_workers=workers, threads_per_worker=1, **local))
