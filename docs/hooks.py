@@ -5,7 +5,7 @@ from typing import Any
 
 import heliocube as hc
 from heliocube import variables
-from heliocube.accessors.base import Accessor, Delegate
+from heliocube.accessors import Accessor, Delegate
 
 MODELS = (
     "wind.WindClassifier",
