@@ -83,8 +83,7 @@ def _finish(folder: Folder) -> None:
             while key := posixpath.dirname(key):
                 folder.prune(key)
         folder.remove(f"{stage}/gone")
-        for key in sorted(folder.files(f"{stage}/new"), key=lambda key: key == "zarr.json"):
-            folder.move(f"{stage}/new/{key}", key)
+        folder.merge(f"{stage}/new", "")
         folder.remove(COMMITTED)
     for name in folder.entries(WORK):
         if name.startswith("stage-"):

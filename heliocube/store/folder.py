@@ -5,7 +5,8 @@ import errno
 import json
 import os
 import posixpath
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from heliocube.errors import InputError
 
 Location = str | os.PathLike[str]
 WORK = ".heliocube-work"
+_REQUESTS = 16
 
 
 class Folder:
@@ -77,17 +79,34 @@ class Folder:
             self.move(partial, name)
 
     def move(self, source: str, target: str) -> None:
-        """Move a file, or a folder to a free name. A move cut short can be repeated."""
+        """Move a file, or on a local disk a whole folder."""
         if self.local:
             self.make(posixpath.dirname(target))
             Path(self.path(source)).replace(self.path(target))
-            return
+        else:
+            self.fs.cp_file(self.path(source), self.path(target))
+            self.fs.rm_file(self.path(source))
+
+    def merge(self, source: str, target: str) -> None:
+        """Move a folder's files into another folder. If it is cut short, it can be repeated."""
+
+        def move(name: str) -> None:
+            self.move(posixpath.join(source, name), posixpath.join(target, name))
+
+        names = self.files(source)
+        self._each(move, [name for name in names if name != "zarr.json"])
         # The root metadata goes last, so that half a store does not open.
-        inner = sorted(self.files(source), key=lambda name: name == "zarr.json")
-        for name in inner:
-            old = self.path(posixpath.join(source, name))
-            self.fs.cp_file(old, self.path(posixpath.join(target, name)))
-            self.fs.rm_file(old)
+        if "zarr.json" in names:
+            move("zarr.json")
+
+    def _each(self, action: Callable[[str], Any], names: list[str]) -> None:
+        """Act on many files: together if they are remote, as each then waits for a reply."""
+        if self.local:
+            for name in names:
+                action(name)
+        else:
+            with ThreadPoolExecutor(_REQUESTS) as pool:
+                list(pool.map(action, names))
 
     def remove(self, name: str) -> None:
         """Delete a file or a whole folder, if it is there."""
@@ -97,8 +116,8 @@ class Folder:
                 self.fs.rm(path, recursive=True)
             else:
                 # One by one: a bulk delete would read brackets in the address as a pattern.
-                for inner in self.files(name):
-                    self.fs.rm_file(self.path(posixpath.join(name, inner)))
+                paths = [self.path(posixpath.join(name, inner)) for inner in self.files(name)]
+                self._each(self.fs.rm_file, paths)
 
     def prune(self, name: str = "") -> None:
         """Delete a folder only if it is empty."""

@@ -18,6 +18,15 @@ WORKER_ENVIRONMENT = {
     "MALLOC_MMAP_THRESHOLD_": 2**25,
     "OPENCV_FOR_THREADS_NUM": 1,
 }
+LOCAL_CLUSTER = {
+    "threads_per_worker": 1,
+    "silence_logs": logging.ERROR,
+    # Bound to this machine: a Dask port runs any code sent to it.
+    "host": "127.0.0.1",
+    # Even without a dashboard the scheduler serves HTTP, by default on a port that may be taken.
+    "dashboard_address": None,
+    "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"},
+}
 
 
 @contextlib.contextmanager
@@ -36,9 +45,7 @@ def computing(workers: int | None = None, scheduler: str | None = None) -> Itera
             key = "distributed.nanny.pre-spawn-environ"
             settings = {key: dask.config.get(key) | WORKER_ENVIRONMENT}
             stack.enter_context(dask.config.set(settings, num_workers=min(workers, CPU_COUNT)))
-            # Bound to this machine, with no dashboard: a Dask port runs any code sent to it.
-            local = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": logging.ERROR}
-            stack.enter_context(Client(n_workers=workers, threads_per_worker=1, **local))
+            stack.enter_context(Client(n_workers=workers, **LOCAL_CLUSTER))
         elif scheduler is not None:
             from distributed import Client
 

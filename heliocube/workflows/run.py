@@ -125,10 +125,8 @@ def _finish_publishing(folder: Folder) -> None:
         folder.remove(name)
     folder.write_json(f"{_RUN}/old.json", [])
     for name in folder.entries(f"{_RUN}/products"):
-        if folder.local or name.endswith(".zarr"):
-            folder.move(f"{_RUN}/products/{name}", name)
-        else:
-            folder.fs.mv(folder.path(f"{_RUN}/products/{name}"), folder.path(name))
+        move = folder.merge if name.endswith(".zarr") and not folder.local else folder.move
+        move(f"{_RUN}/products/{name}", name)
     folder.write_json(SUMMARY, summary)
     _discard(folder)
 

@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 
 from heliocube import store
 from heliocube.geometry import cube_coords
+from heliocube.workflows.cluster import computing
 
 CALLS = "geometry", "stara", "smart", "neutral_line", "r_value", "segment"
 
@@ -128,10 +129,7 @@ def test_memory_is_flat_with_length(plant, tmp_path):
 
 
 def test_a_cluster_of_processes_gives_the_same(mission, expected):
-    from distributed import Client
-
-    local = {"host": "127.0.0.1", "dashboard_address": None}
-    with Client(n_workers=2, threads_per_worker=1, **local):
+    with computing(workers=2):
         masks, rows = dask.compute(*mission.chunk(time=3).sun.survey())
     xr.testing.assert_identical(masks, expected[0])
     xr.testing.assert_identical(rows.sun.track(), expected[1])

@@ -5,12 +5,14 @@ import signal
 import threading
 import time
 
+import psutil
 import pytest
 import xarray as xr
 from distributed import Client
 
 import heliocube as hc
 from heliocube import store
+from heliocube.workflows.cluster import LOCAL_CLUSTER, computing
 
 
 @pytest.fixture(autouse=True)
@@ -39,11 +41,18 @@ def test_local_workers_change_nothing(cli, inputs, tmp_path):
     same(tmp_path / "a", tmp_path / "b")
 
 
+def test_local_workers_listen_on_free_ports_of_this_machine_alone():
+    with computing(workers=1):
+        family = [psutil.Process(), *psutil.Process().children(recursive=True)]
+        ports = [c.laddr for p in family for c in p.net_connections() if c.status == "LISTEN"]
+    assert {address.ip for address in ports} == {"127.0.0.1"}
+    assert 8787 not in {address.port for address in ports}
+
+
 @pytest.mark.parametrize("job", ["wind", "sun"])
 def test_a_job_survives_the_loss_of_a_worker(cli, inputs, tmp_path, job):
     assert cli(job, inputs / job, "--out", tmp_path / "a").exit_code == 0
-    local = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
-    with Client(n_workers=2, threads_per_worker=1, set_as_default=False, **local) as client:
+    with Client(n_workers=2, set_as_default=False, **LOCAL_CLUSTER) as client:
         pids, killed = client.run(os.getpid), []
 
         def kill_one_at_work():

@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 import xarray as xr
 from astropy.io import fits
-from distributed import Client
 
 import heliocube as hc
 from heliocube import store
 from heliocube.io.images import ingest_images, open_images, to_map
+from heliocube.workflows.cluster import computing
 
 # Dies as a power cut would, at the given call of a function.
 KILLED = """
@@ -165,6 +165,6 @@ def test_a_store_at_a_url(files, tmp_path):
 def test_on_a_cluster_of_two_processes(files, target, keywords, tmp_path):
     expected = hc.read_images(files).compute()
     bad = damage(tmp_path / "bad.fits", keywords)
-    with Client(n_workers=2, threads_per_worker=1, dashboard_address=None, silence_logs=50):
+    with computing(workers=2):
         assert len(ingest_images([*files, bad], target)["skipped"]) == 1
         xr.testing.assert_equal(open_images(target).compute(), expected)
