@@ -83,3 +83,16 @@ def open(store: stores.Location) -> xr.Dataset:
     ds.attrs.pop("ingested", None)
     in_order = "time" not in ds.indexes or ds.indexes["time"].is_monotonic_increasing
     return ds if in_order else ds.sortby("time")
+
+
+def open_if_store(paths: Any, kind: str) -> xr.Dataset | None:
+    """Open a job's input if it is a store, which must be of this kind. Return None for files."""
+    items = list(paths) if isinstance(paths, list | tuple) else [paths]
+    if all(stores.root_attrs(item) is None for item in items):
+        return None
+    if len(items) > 1:
+        raise InputError("a store must be the only input")
+    ds = open(items[0])
+    if (found := ds.attrs.get("heliocube_kind", kind)) != kind:
+        raise InputError(f"{items[0]} is a store of {found}, not of {kind}")
+    return ds

@@ -13,8 +13,9 @@ import xarray as xr
 from heliocube import store
 from heliocube.errors import InputError, choose
 from heliocube.geometry import frames
+from heliocube.io.cubes import open_if_store
 from heliocube.io.events import read_events
-from heliocube.io.images import open_images, read_any
+from heliocube.io.images import read_any
 from heliocube.io.srs import read_srs
 from heliocube.learn.rows import even_ranks
 from heliocube.models.base import load_model
@@ -140,12 +141,9 @@ def run_sun(
 
 
 def _open(inputs: Any) -> Source:
-    if isinstance(inputs, xr.Dataset | xr.DataTree):
-        source = inputs
-    else:
-        paths = list(inputs) if isinstance(inputs, list | tuple) else [inputs]
-        stored = len(paths) == 1 and store.is_store(paths[0])
-        source = open_images(paths[0]) if stored else read_any(paths)
+    source = inputs if isinstance(inputs, Source) else open_if_store(inputs, "images")
+    if source is None:
+        source = read_any(inputs)
     if not any(cube.sizes["time"] for cube in Survey.cubes_of(source).values()):
         raise InputError("the input holds no frames")
     return source

@@ -1,7 +1,6 @@
 """The ``wind`` job: from archive files to classes and a report."""
 
 import warnings
-from collections.abc import Sequence
 from dataclasses import asdict
 from functools import partial
 from typing import Any
@@ -112,19 +111,13 @@ def run_wind(
 
 
 def _open(run: Run, inputs: Any, read_options: dict[str, Any]) -> xr.Dataset:
-    paths: Sequence[Any] = inputs if isinstance(inputs, list | tuple) else [inputs]
-    if isinstance(inputs, xr.Dataset):
-        ds = inputs
-    elif any(store.root_attrs(path) is not None for path in paths):
-        if len(paths) > 1 or read_options:
-            raise InputError("a store must be the only input, without options for reading files")
-        ds = cubes.open(paths[0])
-        if ds.attrs.get("heliocube_kind", "wind") != "wind":
-            raise InputError(f"{paths[0]} holds {ds.attrs['heliocube_kind']}, not solar wind")
-    else:
+    ds = inputs if isinstance(inputs, xr.Dataset) else cubes.open_if_store(inputs, "wind")
+    if ds is None:
         reading = partial(track, description="Reading")
-        ingest_wind(paths, run.scratch("wind.zarr"), track=reading, **read_options)
+        ingest_wind(inputs, run.scratch("wind.zarr"), track=reading, **read_options)
         ds = cubes.open(run.scratch("wind.zarr"))
+    elif read_options:
+        raise InputError("options for reading files do not apply to a store or a cube")
     if not ds.sizes.get("time"):
         raise InputError("the input holds no samples")
     # Dask costs more than it saves on what fits in a chunk or two.

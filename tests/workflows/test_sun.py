@@ -11,6 +11,7 @@ from astropy.io import fits
 
 import heliocube as hc
 from heliocube.store import read_tree
+from heliocube.workflows.cluster import computing
 from heliocube.workflows.sun import run_sun
 
 SMALL = {"frames": 6, "cadence": "2D"}
@@ -126,10 +127,8 @@ def test_a_job_killed_again_and_again_ends_as_an_unbroken_one(
 
 
 def test_a_cluster_and_another_batch_size_change_nothing(done, tmp_path, no_report):
-    from distributed import Client
-
     cube, srs = mission()
-    with Client(n_workers=2, threads_per_worker=1, dashboard_address=None, host="127.0.0.1"):
+    with computing(workers=2):
         run_sun(cube, tmp_path, srs=srs, batch=4)
     assert_same_output(tmp_path, done[0])
 
@@ -188,6 +187,16 @@ def test_other_recipes_keep_to_the_limit_from_a_store(tmp_path, no_report, optio
     assert summary["simulated"]
     assert "limit for pairwise distances" in summary["selection"]
     assert len(table(tmp_path / "out")) == xr.open_zarr(tmp_path / "out/result.zarr").region.size
+
+
+@pytest.mark.filterwarnings("ignore:Consolidated metadata")
+def test_a_cube_saved_by_plain_xarray_is_an_input(done, tmp_path, no_report):
+    cube, srs = mission()
+    cube.to_zarr(tmp_path / "plain.zarr")
+    run_sun(tmp_path / "plain.zarr", tmp_path / "out", srs=srs)
+    pd.testing.assert_frame_equal(table(tmp_path / "out"), table(done[0]))
+    with pytest.raises(hc.InputError, match="a store of regions, not of images"):
+        run_sun(tmp_path / "out/result.zarr", tmp_path / "again")
 
 
 @pytest.mark.parametrize(
