@@ -27,7 +27,12 @@ def fingerprint(source: Any) -> str | None:
     """Return a digest that changes when an input does: files, a store, a cube or a table."""
     if source is None:
         return None
-    if isinstance(source, xr.Dataset | xr.DataTree | pd.DataFrame):
+    if isinstance(source, pd.DataFrame):
+        # Dask would hash a table's pickle, which can differ between equal tables.
+        text = {name: str for name, dtype in source.dtypes.items() if dtype.kind == "O"}
+        rows = pd.util.hash_pandas_object(source.astype(text)).to_numpy()
+        return dask.base.tokenize([str(name) for name in source.columns], rows)
+    if isinstance(source, xr.Dataset | xr.DataTree):
         return dask.base.tokenize(source)
     state: list[Any] = []
     for item in source if isinstance(source, list | tuple) else [source]:
