@@ -20,6 +20,14 @@ def _most(a: np.float32, b: np.float32) -> np.float32:
     return a if a > b else b
 
 
+@njit
+def _aligned(size: int) -> np.ndarray:
+    """Return zeros that start on a cache line, so that no 64-byte vector straddles two."""
+    spare = np.zeros(size + 16, F)
+    start = -np.int64(spare.ctypes.data) % 64 // 4
+    return spare[start : start + size]
+
+
 @njit(inline="always")
 def _squared(columns: np.ndarray, row: int, centres: np.ndarray, centre: int) -> np.float32:
     total = F(0)
@@ -50,9 +58,8 @@ def search(
     longest, rounding = norms.max(), F(4 * (width + 4) * 2.0**-24)
     norms[n_centres:] = np.inf
     nearest, squared = np.empty(count, np.int32), np.empty(count, F)
-    x, length = np.zeros(padded * TILE, F), np.empty(TILE, F)
-    p, q = np.zeros(TILE, F), np.zeros(TILE, F)
-    best, next_best, winner = np.empty(TILE, F), np.empty(TILE, F), np.empty(TILE, np.int32)
+    x, length, p, q = _aligned(padded * TILE), _aligned(TILE), _aligned(TILE), _aligned(TILE)
+    best, next_best, winner = _aligned(TILE), _aligned(TILE), _aligned(TILE).view(np.int32)
     for start in range(0, count, TILE):
         size = min(TILE, count - start)
         length[:], best[:], next_best[:], winner[:] = 0, np.inf, np.inf, -1
