@@ -4,7 +4,7 @@ import faiss
 import fastersom
 import numpy as np
 import xarray as xr
-from harness import Row, best
+from harness import Row, best, in_turns
 from minisom import MiniSom
 
 import heliocube as hc
@@ -30,8 +30,8 @@ def batch(x, side, target, repeat):
     options |= {"sigma": first, "final_sigma": first * 0.1**0.9, "scale": None}
     labelled(x[:999]).som.fit(**options)
     peer.fit(x[:999])
-    seconds, som = best(lambda: labelled(x).som.fit(**options), repeat, warm=False)
-    peer_seconds, _ = best(lambda: peer.fit(x), repeat, warm=False)
+    calls = [lambda: labelled(x).som.fit(**options), lambda: peer.fit(x)]
+    (seconds, som), (peer_seconds, _) = in_turns(calls, repeat)
     ratio = som.quantization_error(labelled(x)) / peer.quantization_error(x)
     work = f"Batch SOM, {len(x):,} x {x.shape[1]}, {side} x {side}, 10 epochs"
     check = f"quantization error {ratio:.3f} of the peer's"
@@ -40,19 +40,19 @@ def batch(x, side, target, repeat):
 
 def rows():
     x = wind_rows(1_000_000, 10)
-    som, row = batch(x, 10, 3, 3)
+    som, row = batch(x, 10, 3, 7)
     yield row
 
     weights = som.weights.to_numpy().astype("f4")
     peer = fastersom.SOM.from_weights(weights, 10, 10, device="cpu")
     index = faiss.IndexFlatL2(10)
     index.add(weights)
-    seconds, found = best(lambda: som.predict(labelled(x)), 7)
     for name, call, target in (
         ("fastersom", lambda: peer.predict(x), 2),
         ("faiss", lambda: index.search(x, 1)[1][:, 0], None),
     ):
-        peer_seconds, nodes = best(call, 5)
+        calls = [lambda: som.predict(labelled(x)), call]
+        (seconds, found), (peer_seconds, nodes) = in_turns(calls, 9)
         check = f"{np.mean(found.node.values == nodes):.3%} the same node"
         yield Row("`predict`, 1,000,000 x 10", seconds, name, peer_seconds, target, check)
     lazy = labelled(x).chunk(time=2**18)
@@ -75,4 +75,4 @@ def rows():
             40,
             f"quantization error {ratio:.2f} of the peer's",
         )
-    yield batch(wind_rows(480_000, 34), 30, 2, 1)[1]
+    yield batch(wind_rows(480_000, 34), 30, 2, 3)[1]

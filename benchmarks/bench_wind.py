@@ -3,9 +3,10 @@
 import subprocess
 import sys
 import tracemalloc
+from functools import partial
 
 import numpy as np
-from harness import DATA, Row, best
+from harness import DATA, Row, best, in_turns
 from scipy.linalg import subspace_angles
 from sklearn.decomposition import KernelPCA
 
@@ -61,16 +62,11 @@ def kernel_pca():
 
 
 def start_up():
-    def run(*args):
-        return best(
-            lambda: subprocess.run([sys.executable, *args], check=True, capture_output=True), 5
-        )[0]
-
-    peer = run("-c", "import xarray")
-    yield Row("`import heliocube`", run("-c", "import heliocube"), "`import xarray`", peer, 1 / 1.3)
-    yield Row(
-        "`heliocube --help`", run("-m", "heliocube", "--help"), "`import xarray`", peer, 1 / 1.3
-    )
+    commands = ["-c", "import xarray"], ["-c", "import heliocube"], ["-m", "heliocube", "--help"]
+    run = partial(subprocess.run, check=True, capture_output=True)
+    (peer, _), *ours = in_turns([partial(run, [sys.executable, *args]) for args in commands], 15)
+    for work, (seconds, _) in zip(("`import heliocube`", "`heliocube --help`"), ours, strict=True):
+        yield Row(work, seconds, "`import xarray`", peer, 1 / 1.3)
 
 
 def rows():

@@ -42,3 +42,9 @@ def best(call, repeat=3, warm=True):
         result = call()
         times.append(time.perf_counter() - start)
     return min(times), result
+
+
+def in_turns(calls, repeat):
+    """Return `best` for each call. They take turns, so a slow spell of the machine hits all."""
+    rounds = [[best(call, 1, warm=False) for call in calls] for _ in range(repeat)]
+    return [min(results, key=lambda result: result[0]) for results in zip(*rounds, strict=True)]
