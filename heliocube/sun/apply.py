@@ -21,6 +21,10 @@ DIMS = ("time", "y", "x")
 OBSERVABLES = ("continuum", "magnetogram")
 EVERYTHING = ("magnetogram", "continuum", "earlier")
 
+# glibc keeps freed memory up to twice the largest block it has seen freed (see mallopt). Without
+# this one, each frame's temporary images would be paged in anew.
+np.empty(31 * 2**20, np.uint8)
+
 
 def has(cube: xr.Dataset, observable: str) -> np.ndarray:
     """Tell, for each time, whether the cube has that observable."""

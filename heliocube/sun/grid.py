@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+import cv2
 import numpy as np
 from astropy.units import Quantity
 
@@ -35,8 +36,8 @@ class Image:
     valid: np.ndarray
 
     @classmethod
-    def of(cls, pixels: np.ndarray, frame: Frame, limb: float) -> "Image":
-        """Bin an image, and keep what lies within `limb` radii of the disk's centre."""
+    def of(cls, pixels: np.ndarray, frame: Frame, limb: float, factor: float = 1) -> "Image":
+        """Bin an image, keep what lies within `limb` radii, and multiply it by `factor`."""
         step = bin_step(frame)
         values = shrink(pixels, step)
         frame = replace(
@@ -48,7 +49,9 @@ class Image:
             scale_y=frame.scale_y * step,
         )
         valid = frame.disk(limb) & np.isfinite(values)
-        return cls(frame, np.where(valid, values, np.float32(0)), valid)
+        kept: np.ndarray = cv2.copyTo(values, valid.view(np.uint8))
+        kept *= np.float32(factor)
+        return cls(frame, kept, valid)
 
     @property
     def coarseness(self) -> float:

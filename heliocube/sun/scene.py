@@ -76,19 +76,20 @@ class Scene:
     @_once
     def field(self) -> np.ndarray | None:
         """The magnetogram on the recalibrated scale."""
-        return None if self.magnetogram is None else _calibrated(self.frame, self.magnetogram)
+        factor = np.float32(self.frame.field_factor)
+        return None if self.magnetogram is None else self.magnetogram * factor
 
     @_once
     def current(self) -> Image:
         """The field on the working grid."""
-        return Image.of(self._or_missing(self.field), self.frame, FIELD_LIMB)
+        return _working_field(self.frame, self._or_missing(self.magnetogram))
 
     @_once
     def previous(self) -> Image | None:
         """The earlier field on its working grid, if there is one with any data."""
         if self.earlier is None:
             return None
-        image = Image.of(_calibrated(*self.earlier), self.earlier[0], FIELD_LIMB)
+        image = _working_field(*self.earlier)
         return image if image.valid.any() else None
 
     @property
@@ -232,5 +233,5 @@ class Scene:
         return self._enlarged((inside & valid).view(np.int8) - (~valid).view(np.int8))
 
 
-def _calibrated(frame: Frame, recorded: np.ndarray) -> np.ndarray:
-    return recorded if frame.field_factor == 1 else recorded * np.float32(frame.field_factor)
+def _working_field(frame: Frame, recorded: np.ndarray) -> Image:
+    return Image.of(recorded, frame, FIELD_LIMB, frame.field_factor)
