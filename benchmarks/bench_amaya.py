@@ -32,7 +32,6 @@ def ours():
         scores.cluster.kmeans(CLASSES, scale=None, random_state=0).predict(scores)
         scores.cluster.bgm(CLASSES, scale=None, random_state=0).predict(scores)
     scores.som.fit(**SOM).cluster(CLASSES).predict(scores)
-    return encoder.reconstruction_error(features)
 
 
 def plain_features():
@@ -78,11 +77,13 @@ def plain():
 
 
 def rows():
-    seconds, error = best(ours, 1)
+    seconds, _ = best(ours, 1)
     start = time.perf_counter()
     latent, peer_error, inertia, likelihood, quantization = plain()
     peer_seconds = time.perf_counter() - start
-    # The two latent spaces differ, so the clusterers are compared in the peer's.
+    # The features' ranges and the latent spaces differ, so each step is given the peer's input.
+    features = xr.DataArray(plain_features(), dims=("time", "feature"))
+    error = features.embed.autoencoder(WIDTH, random_state=0).reconstruction_error(features)
     x = xr.DataArray(latent, dims=("time", "component"))
     kmeans = x.cluster.kmeans(CLASSES, scale=None, random_state=0).predict(x)
     mixture = x.cluster.bgm(CLASSES, scale=None, random_state=0)

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 SAMPLE_LIMIT = 100_000
 OPTIMIZERS = {"adam": "Adam", "sgd": "SGD", "rmsprop": "RMSprop"}
 PATIENCE = 10
+POLISH_ROWS = 2**14
 # GELU is within 1% of a straight line above this.
 LIFT = 2.5
 
@@ -53,6 +54,7 @@ class Autoencoder:
     test_share: float = 0.2
     device: str = "cpu"
     random_state: int | None = None
+    polish: int = 500
 
     def _start(self, x: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         sizes = self.sizes_
@@ -90,7 +92,10 @@ class Autoencoder:
         held = int(np.clip(len(x) * self.test_share, 1, len(x) - 2))
         start = self._start(x[held:], rng)
         flat = torch.tensor(start, dtype=torch.float32, device=self.device, requires_grad=True)
+        self.parameters_, self.history_ = start.astype(np.float32), np.empty((0, 2))
         self._train(flat, rows[held:], rows[:held], rng)
+        if self.polish > 0 and np.isfinite(self.history_[-1]).all():
+            self._polish(flat, rows[held:], rows[:held])
         return self
 
     def _train(
@@ -102,13 +107,8 @@ class Autoencoder:
     ) -> None:
         import torch
 
-        def loss(x: torch.Tensor) -> torch.Tensor:
-            rebuilt = _forward(x, _layers(flat, self.sizes_), output=True)
-            return torch.nn.functional.mse_loss(rebuilt, x)
-
         optimizer = getattr(torch.optim, OPTIMIZERS[self.optimizer])([flat], self.learning_rate)
-        history, best, goal, waited = [], np.inf, np.inf, 0
-        self.parameters_ = flat.detach().cpu().numpy().copy()
+        goal, waited = np.inf, 0
         # An epoch of few rows is few steps, so it takes more of them to show a gain.
         patience = max(PATIENCE, 200 * self.batch_size // max(len(train), self.batch_size))
         for _ in range(self.epochs):
@@ -116,19 +116,46 @@ class Autoencoder:
                 self.batch_size
             ):
                 flat.grad = None
-                loss(batch).backward()
+                self._loss(flat, batch).backward()
                 optimizer.step()
-            with torch.no_grad():
-                history.append((loss(train).item(), loss(test).item()))
-            latest = history[-1][1]
-            if latest < best:
-                best, self.parameters_ = latest, flat.detach().cpu().numpy().copy()
+            latest = self._record(flat, train, test)
             goal, waited = (0.99 * latest, 0) if latest < goal else (goal, waited + 1)
             if waited == patience:
                 optimizer.param_groups[0]["lr"] /= 4
             if waited == 2 * patience or not np.isfinite(latest):
                 break
-        self.history_ = np.array(history)
+
+    def _polish(self, flat: "torch.Tensor", train: "torch.Tensor", test: "torch.Tensor") -> None:
+        """Go on by L-BFGS, down the shallow valley in which small steps take hundreds of epochs."""
+        import torch
+
+        optimizer = torch.optim.LBFGS([flat], max_iter=self.polish, line_search_fn="strong_wolfe")
+        rows = train[:POLISH_ROWS]
+        # The optimiser's tolerances are absolute, so the loss starts at 1.
+        first = max(self._loss(flat, rows).item(), 1e-12)
+
+        def relative_loss() -> torch.Tensor:
+            flat.grad = None
+            loss = self._loss(flat, rows) / first
+            loss.backward()
+            return loss.detach()
+
+        optimizer.step(relative_loss)
+        self._record(flat, train, test)
+
+    def _loss(self, flat: "torch.Tensor", x: "torch.Tensor") -> "torch.Tensor":
+        import torch
+
+        return torch.nn.functional.mse_loss(_forward(x, _layers(flat, self.sizes_), output=True), x)
+
+    def _record(self, flat: "torch.Tensor", train: "torch.Tensor", test: "torch.Tensor") -> float:
+        """Note both losses, keep the weights if they are the best yet, and return the test loss."""
+        weights = flat.detach()
+        losses = [self._loss(weights, x).item() for x in (train, test)]
+        if losses[1] < np.fmin.reduce(self.history_[:, 1], initial=np.inf):
+            self.parameters_ = weights.cpu().numpy().copy()
+        self.history_ = np.vstack([self.history_, losses])
+        return losses[1]
 
     def _half(self, block: np.ndarray, *, decoder: bool) -> np.ndarray:
         import torch

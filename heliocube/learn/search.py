@@ -64,8 +64,9 @@ def autoencoder_trials(
         }
 
     def score(**settings: Any) -> float:
-        options = {"epochs": 100, "test_share": 0.5, "random_state": random_state, **fixed}
-        losses = Autoencoder(**settings, **options).fit(summary).history_[:, 1]
+        options: dict[str, Any] = {"epochs": 100, "test_share": 0.5, "polish": 0, **fixed}
+        model = Autoencoder(**settings, **options, random_state=random_state)
+        losses = model.fit(summary).history_[:, 1]
         return float(np.nan_to_num(losses, nan=np.inf).min())
 
     return _study(propose, score, n_trials, random_state)

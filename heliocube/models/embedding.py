@@ -220,6 +220,7 @@ def autoencoder(
     optimizer: str = "adam",
     batch_size: int = 512,
     init: str = "pca",
+    polish: int = 500,
     test_share: float = 0.2,
     device: str = "cpu",
     random_state: int | None = None,
@@ -246,6 +247,8 @@ def autoencoder(
         The rows in a step.
     init : {"pca", "random"}
         Start from the principal components, which makes the result repeatable, or at random.
+    polish : int
+        The most steps of L-BFGS after the last epoch. They count as one more in the history.
     test_share : float
         The share of the rows held out for the test loss.
     device : str or torch.device
@@ -271,5 +274,6 @@ def autoencoder(
         test_share,
         str(device),
         random_state,
+        polish,
     )
     return _fit(data, reducer, dim, features, "minmax")

@@ -65,7 +65,12 @@ PRESETS = {
         scale="minmax",
         rescale=True,
         options={
-            "autoencoder": {"learning_rate": 0.042, "init": "random", "test_share": 0.5},
+            "autoencoder": {
+                "learning_rate": 0.042,
+                "init": "random",
+                "test_share": 0.5,
+                "polish": 0,
+            },
             "som": {"shape": (10, 10), "learning_rate": 0.005, "elasticity": 3.0},
         },
     ),

@@ -81,6 +81,13 @@ def test_the_autoencoder_learns_the_sheet(sheet, hidden):
     assert error == pytest.approx(found.history_[:, 1].min(), rel=0.3)
 
 
+def test_polishing_lowers_the_loss_after_the_same_epochs(sheet):
+    plain, polished = (Autoencoder(3, epochs=3, polish=n, random_state=0) for n in (0, 100))
+    before, after = plain.fit(sheet).history_, polished.fit(sheet).history_
+    np.testing.assert_array_equal(after[:-1], before)
+    assert after[-1, 1] < 0.9 * before[:, 1].min()
+
+
 def test_an_unknown_device_is_named(sheet):
     with pytest.raises(InputError, match="abacus"):
         Autoencoder(device="abacus").fit(sheet)
