@@ -14,8 +14,8 @@ R = TypeVar("R")
 
 def n_threads() -> int:
     """Return the threads to use: Dask's ``num_workers``, or one inside another pool's task."""
-    pools = ("ThreadPoolExecutor", "Dask-")
-    if threading.current_thread().name.startswith(pools):
+    # A Dask worker puts its own name before its pool's.
+    if any(pool in threading.current_thread().name for pool in ("ThreadPoolExecutor", "Dask-")):
         return 1
     return int(dask.config.get("num_workers", None) or CPU_COUNT)
 

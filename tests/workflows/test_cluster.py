@@ -5,6 +5,7 @@ import signal
 import threading
 import time
 
+import dask
 import psutil
 import pytest
 import xarray as xr
@@ -12,6 +13,7 @@ from distributed import Client
 
 import heliocube as hc
 from heliocube import store
+from heliocube.parallel import n_threads
 from heliocube.workflows.cluster import LOCAL_CLUSTER, computing
 
 
@@ -41,8 +43,9 @@ def test_local_workers_change_nothing(cli, inputs, tmp_path):
     same(tmp_path / "a", tmp_path / "b")
 
 
-def test_local_workers_listen_on_free_ports_of_this_machine_alone():
-    with computing(workers=1):
+def test_local_workers_take_one_core_each_and_listen_to_this_machine_alone():
+    with computing(workers=2):
+        assert dask.delayed(n_threads)().compute() == 1
         family = [psutil.Process(), *psutil.Process().children(recursive=True)]
         ports = [c.laddr for p in family for c in p.net_connections() if c.status == "LISTEN"]
     assert {address.ip for address in ports} == {"127.0.0.1"}
