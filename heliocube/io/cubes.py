@@ -59,13 +59,16 @@ def ingest(
     return images.ingest_images(paths, store, track=track, **options)
 
 
-def open(store: stores.Location) -> xr.Dataset:
+def open(store: stores.Location, *, rows: int | None = None) -> xr.Dataset:
     """Open a store lazily.
 
     Parameters
     ----------
     store : str or path
         A local folder or an fsspec URL: what `ingest` wrote, or a command's ``result.zarr``.
+    rows : int, optional
+        For a time series, the samples in a Dask chunk. By default, as stored. A cluster does
+        better with fewer and longer chunks, such as ``2**19``.
 
     Returns
     -------
@@ -77,7 +80,7 @@ def open(store: stores.Location) -> xr.Dataset:
         return images.open_images(store)
     if attrs.get("heliocube_kind") == "model":
         raise InputError(f"{store} is a saved model; open it with load_model")
-    ds = stores.read(store)
+    ds = stores.read(store, chunks={"time": rows} if rows else {})
     if attrs.get("unfinished") and "time" not in ds:
         raise InputError(f"{store} is unfinished; run ingest again to finish it")
     ds.attrs.pop("ingested", None)
@@ -85,14 +88,14 @@ def open(store: stores.Location) -> xr.Dataset:
     return ds if in_order else ds.sortby("time")
 
 
-def open_if_store(paths: Any, kind: str) -> xr.Dataset | None:
+def open_if_store(paths: Any, kind: str, rows: int | None = None) -> xr.Dataset | None:
     """Open a job's input if it is a store, which must be of this kind. Return None for files."""
     items = list(paths) if isinstance(paths, list | tuple) else [paths]
     if all(stores.root_attrs(item) is None for item in items):
         return None
     if len(items) > 1:
         raise InputError("a store must be the only input")
-    ds = open(items[0])
+    ds = open(items[0], rows=rows)
     if (found := ds.attrs.get("heliocube_kind", kind)) != kind:
         raise InputError(f"{items[0]} is a store of {found}, not of {kind}")
     return ds

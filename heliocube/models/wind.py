@@ -15,12 +15,10 @@ from heliocube.models.base import Model, estimator_state, pack, restore_estimato
 from heliocube.models.clusters import Clusters, label_attrs
 from heliocube.models.embedding import Embedding
 from heliocube.models.som import SelfOrganizingMap
-from heliocube.variables.wind_measured import SWICS
+from heliocube.variables.wind_measured import SWICS, SWICS_ANOMALY
 from heliocube.wind.calibration import Calibration
 from heliocube.wind.families import FAMILIES
 from heliocube.wind.features import FeatureSet
-
-SWICS_ANOMALY = np.datetime64("2011-08-23")
 
 
 def swics_versions(ds: xr.Dataset, features: FeatureSet) -> list[str]:
@@ -28,7 +26,7 @@ def swics_versions(ds: xr.Dataset, features: FeatureSet) -> list[str]:
     used = {variable.name for variable in SWICS}.intersection(features.inputs(ds))
     if not used or ds.attrs.get("simulated") or not ds.sizes["time"]:
         return []
-    first, last = ds["time"].values[[0, -1]]
+    first, last = ds["time"].values[[0, -1]].astype("M8[ns]").astype(np.int64)
     by_date = ["1.1"] * int(first < SWICS_ANOMALY) + ["2.0"] * int(last >= SWICS_ANOMALY)
     found = ds.attrs["swics_version"].split("+") if "swics_version" in ds.attrs else by_date
     # Processing version 3.0 agrees with 1.1 in the charge states, but not in Fe/O.

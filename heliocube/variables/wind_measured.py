@@ -1,5 +1,7 @@
 """What the wind instruments measure, under the ACE Science Center's names and in its units."""
 
+from datetime import UTC, datetime
+
 from heliocube.variables.variable import Variable
 
 SPEED = (1.0, 3000.0)
@@ -54,6 +56,8 @@ MAG = (
         "sigma_B", "nT", "deviation of the field strength", (0, 500), log=True, resolution=0.001
     ),
 )
+# From this day, in nanoseconds since 1970, SWICS is in effect another instrument.
+SWICS_ANOMALY = int(datetime(2011, 8, 23, tzinfo=UTC).timestamp()) * 10**9
 SWICS = (
     _positive("O7to6", "", "O7+/O6+ ratio", 500, 0.001),
     _positive("O8to6", "", "O8+/O6+ ratio", 500, 0.001),

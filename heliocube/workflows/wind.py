@@ -25,7 +25,8 @@ from heliocube.workflows.run import Run, start
 from heliocube.workflows.wind_csv import write_classes
 
 BATCH_ROWS = 2**21
-CHUNK_ROWS = 2**17
+# Long chunks, as a cluster spends longer on passing a short one about than on its arithmetic.
+CHUNK_ROWS = 2**19
 
 
 def run_wind(
@@ -111,17 +112,18 @@ def run_wind(
 
 
 def _open(run: Run, inputs: Any, read_options: dict[str, Any]) -> xr.Dataset:
-    ds = inputs if isinstance(inputs, xr.Dataset) else cubes.open_if_store(inputs, "wind")
+    given = isinstance(inputs, xr.Dataset)
+    ds = inputs if given else cubes.open_if_store(inputs, "wind", CHUNK_ROWS)
     if ds is None:
         reading = partial(track, description="Reading")
         ingest_wind(inputs, run.scratch("wind.zarr"), track=reading, **read_options)
-        ds = cubes.open(run.scratch("wind.zarr"))
+        ds = cubes.open(run.scratch("wind.zarr"), rows=CHUNK_ROWS)
     elif read_options:
         raise InputError("options for reading files do not apply to a store or a cube")
     if not ds.sizes.get("time"):
         raise InputError("the input holds no samples")
-    # Dask costs more than it saves on what fits in a chunk or two.
-    return ds.compute() if ds.sizes["time"] <= 2 * CHUNK_ROWS else ds.chunk(time=CHUNK_ROWS)
+    # Dask costs more than it saves on what fits in a chunk.
+    return ds.compute() if ds.sizes["time"] <= CHUNK_ROWS else ds.chunk(time=CHUNK_ROWS)
 
 
 def _fit(

@@ -16,6 +16,9 @@ from heliocube import store
 from heliocube.parallel import n_threads
 from heliocube.workflows.cluster import LOCAL_CLUSTER, computing
 
+# The tests cut a short store into many chunks.
+pytestmark = pytest.mark.filterwarnings("ignore:The specified chunks separate")
+
 
 @pytest.fixture(autouse=True)
 def no_reports(monkeypatch):

@@ -15,9 +15,8 @@ from heliocube.io.wind.options import Options
 from heliocube.io.wind.records import Piece, Records, Samples
 from heliocube.io.wind.units import convert
 from heliocube.variables import Variable
-from heliocube.variables.wind_measured import SWICS
+from heliocube.variables.wind_measured import SWICS, SWICS_ANOMALY
 
-SWICS_ANOMALY = int(np.datetime64("2011-08-23", "ns").astype(np.int64))
 COMPOSITION = frozenset(variable.name for variable in SWICS)
 VERSION = re.compile(r"(?i)[_.-]v(\d+)(?=\.|$)")
 FLAGGED = "Values not flagged good were left out"

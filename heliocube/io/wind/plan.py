@@ -12,10 +12,11 @@ import numpy as np
 from heliocube.errors import HeliocubeWarning, InputError
 from heliocube.io.times import HOUR, is_time_field, spoken
 from heliocube.io.wind import stamps
-from heliocube.io.wind.clean import COMPOSITION, SWICS_ANOMALY
+from heliocube.io.wind.clean import COMPOSITION
 from heliocube.io.wind.names import MEASURED, recognise
 from heliocube.io.wind.options import SWICS_VERSIONS, Options
 from heliocube.io.wind.records import Origin, Piece
+from heliocube.variables.wind_measured import SWICS_ANOMALY
 
 COARSEST = 2 * HOUR
 # A grid above this length may have no more than `MAX_SPARSITY` bins for each sample.
