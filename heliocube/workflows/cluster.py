@@ -20,7 +20,8 @@ WORKER_ENVIRONMENT = {
 }
 LOCAL_CLUSTER = {
     "threads_per_worker": 1,
-    "silence_logs": logging.ERROR,
+    # A failed task raises here anyway, and a clean shutdown can log a lost heartbeat as an error.
+    "silence_logs": logging.CRITICAL,
     # Bound to this machine: a Dask port runs any code sent to it.
     "host": "127.0.0.1",
     # Even without a dashboard the scheduler serves HTTP, by default on a port that may be taken.

@@ -25,8 +25,8 @@ from heliocube.workflows.run import Run, start
 from heliocube.workflows.wind_csv import write_classes
 
 BATCH_ROWS = 2**21
-# Long chunks, as a cluster spends longer on passing a short one about than on its arithmetic.
-CHUNK_ROWS = 2**19
+# Longer chunks take more memory; a cluster spends longer passing shorter ones than using them.
+CHUNK_ROWS = 2**18
 
 
 def run_wind(

@@ -10,7 +10,7 @@ from pyarrow import csv
 from heliocube import variables
 from heliocube.parallel import spans, threaded
 
-BATCH_ROWS = 2**19
+BATCH_ROWS = 2**17
 PIECE_ROWS = 2**15
 
 
