@@ -184,7 +184,11 @@ class Mapper:
             tasks[name, number] = Task((name, number), _run, func, jobs, *arguments)
         used = [stacks[variable].array for variable, _ in sources.values()]
         arrays = [array for array in used if array is not None]
-        graph = HighLevelGraph.from_collections(name, tasks, arrays)
+        graph: Any = HighLevelGraph.from_collections(name, tasks, arrays)
+        if 2 * positions.size < cube.sizes["time"]:
+            # Or a cluster would be sent the whole mission's graph for each batch of it. It is
+            # flattened, as culled layers lose their order and cannot safely be culled again.
+            graph = dict(graph.cull(set(tasks)))
         return da.Array(graph, name, (tuple(map(len, blocks)),), meta=np.empty(0, object))
 
 

@@ -13,6 +13,8 @@ from hypothesis import strategies as st
 
 from heliocube import store
 from heliocube.geometry import cube_coords
+from heliocube.sun.apply import Mapper
+from heliocube.sun.settings import DEFAULTS
 from heliocube.workflows.cluster import computing
 
 CALLS = "geometry", "stara", "smart", "neutral_line", "r_value", "segment"
@@ -112,6 +114,15 @@ def test_the_graph_of_a_whole_mission_has_a_constant_size_per_frame(plant, no_co
             len(blank(plant, n, 1024).sun.segment().__dask_graph__()) / n for n in (80, 80_000)
         ]
     assert sizes[0] == sizes[1] < 10
+
+
+def test_a_batch_carries_only_its_own_part_of_the_graph(plant):
+    short, long = (
+        Mapper(blank(plant, n, 32), DEFAULTS)(lambda scene: scene.index, np.arange(10, 14))
+        for n in (40, 4000)
+    )
+    assert len(short.__dask_graph__()) == len(long.__dask_graph__())
+    assert long.compute().tolist() == [10, 11, 12, 13]
 
 
 def test_memory_is_flat_with_length(plant, tmp_path):
