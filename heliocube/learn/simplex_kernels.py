@@ -20,7 +20,7 @@ def solve_on_simplex(gram: NDArray[np.float64], targets: NDArray, h: NDArray) ->
     solvers = np.empty((_SLOTS, rank + 1, rank + 1))
     goal = np.empty(rank + 1)  # the optimum on the support, then its Lagrange multiplier
     for row in range(n):
-        support = 0
+        support = np.int64(0)  # With a literal, `_invert` would be compiled twice.
         for i in range(rank):
             support |= int(h[row, i] > 0) << i
         for _ in range(10 * rank):
