@@ -63,3 +63,9 @@ if __name__ == "__main__":
     }
     table = pd.DataFrame({name: np.round(values, 3) for name, values in columns.items()}, TARGETS)
     print(table.assign(target=TARGETS.values()).to_string())
+
+    years = set(long.proton_speed.dropna("time").time.dt.year.values)
+    firsts = sorted(year for year in years if year + 1 in years)
+    spans = {f"{y}-{y + 1}": long.sel(time=slice(str(y), str(y + 1))) for y in firsts}
+    columns = {name: np.round(measure(part, icmes), 3) for name, part in spans.items()}
+    print(f"\nThe default, on two years at a time\n{pd.DataFrame(columns, TARGETS).to_string()}")
