@@ -58,7 +58,7 @@ def _day(report: str, name: str) -> str:
         except InputError as error:
             problem = error
             continue
-        if not valid or (days[-1] - 1).item().day == int(valid[1]):
+        if not valid or (days[-1] - np.timedelta64(1, "D")).item().day == int(valid[1]):
             return str(days[-1])
     if not days:
         raise problem

@@ -137,15 +137,20 @@ def from_fields(fields: Mapping[str, np.ndarray]) -> np.ndarray:
     period = _year_start(fields["year"])
     if "month" in fields and "day" in fields:
         _check(fields["month"], 1, 13, "month")
-        period, day = period.astype("M8[M]") + (fields["month"].astype(int) - 1), fields["day"]
+        period, day = period + (fields["month"].astype(int) - 1).astype("m8[M]"), fields["day"]
     else:
         fraction = "fp_doy" in fields and not fields.keys() & {"hour", "clock"}
         day = next(fields[n] for n in ["fp_doy"] * fraction + ["doy", "day"] if n in fields)
     start = period.astype("M8[D]")
-    _check(day, 1, ((period + 1).astype("M8[D]") - start).astype(int) + 1, "day")
+    _check(day, 1, (_next(period).astype("M8[D]") - start).astype(int) + 1, "day")
     day = np.floor(day) if fields.keys() & {"hour", "clock"} else day
     # A fractional day is written too coarsely to mean less than a second.
     return start + np.rint((day - 1.0) * 86400).astype("m8[s]") + _clock(fields)
+
+
+def _next(period: np.ndarray) -> np.ndarray:
+    """Return the years, or months, that follow these."""
+    return period + np.timedelta64(1, np.datetime_data(period.dtype))
 
 
 def _clock(fields: Mapping[str, np.ndarray]) -> np.ndarray:
@@ -164,7 +169,7 @@ def _from_count(fields: Mapping[str, np.ndarray]) -> np.ndarray:
         _check(fields["fp_year"], *YEARS, "year")
         year = _year_start(fields["fp_year"])
         start = year.astype("M8[s]")
-        length = ((year + 1).astype("M8[s]") - start).astype(float)
+        length = (_next(year).astype("M8[s]") - start).astype(float)
         return (start + np.rint(fields["fp_year"] % 1 * length).astype("m8[s]")).astype("M8[ns]")
     _check(fields["ace_epoch"], 0, 3.2e9, "ACEepoch")
     return np.datetime64("1996", "ns") + np.rint(fields["ace_epoch"] * 1000).astype("m8[ms]")

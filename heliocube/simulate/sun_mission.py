@@ -87,7 +87,7 @@ def sun(
     per_chunk = chunk or max(1, 2**20 // size**2)
 
     def variable(name: str) -> tuple:
-        shown = np.where(observed | (name != "continuum"), times, np.datetime64("NaT"))
+        shown = np.where(observed | (name != "continuum"), times, np.datetime64("NaT", "ns"))
         blocks = da.from_array(shown, chunks=per_chunk)
         pixels = blocks.map_blocks(
             _render,

@@ -37,7 +37,7 @@ def test_fills_declared_or_not(tmp_path, save):
         "Magnitude": (np.float32([5, 150, 7]), {"VALIDMAX": [100.0, "CDF_REAL4"]}),
     }
     ds = hc.read_wind(write_cdf(tmp_path / "a.cdf", EPOCH_2003 + HOUR_MS * np.arange(3), variables))
-    assert ds.mean().to_array().values.tolist() == [6] * 4
+    assert ds.mean().to_dataarray().values.tolist() == [6] * 4
     assert ds.time[0] == np.datetime64("2003-01-01")
     rows = ["2003 1 0 5 400", "2003 1 1 -9999.9 999.9", "2003 1 2 7 -9.9999e+03"]
     text = hc.read_wind(save("a.txt", "\n".join(["year day hr Np Vp", "BEGIN DATA", *rows])))

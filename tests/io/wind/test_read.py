@@ -44,7 +44,7 @@ def test_a_users_names(save):
     path = save("t.csv", "when,flow,speed,Dst,=1+1\n2003-10-29,4e5,1,-30,2\n2003-10-30,5e5,2,-40,3")
     columns = {"when": "time", "flow": "proton_speed", "Dst": "dst"}
     ds = hc.read_wind(path, columns=columns, units={"flow": "m/s", "dst": "nT"})
-    assert ds.to_array().values.tolist() == [[400, 500], [-30, -40]]
+    assert ds.to_dataarray().values.tolist() == [[400, 500], [-30, -40]]
     assert (ds.dst.units, ds.notes) == ("nT", ["Columns that were not read: =1+1, speed."])
     with pytest.warns(HeliocubeWarning, match="No column was read as 'sped'"):
         hc.read_wind(path, units={"sped": "m/s"})

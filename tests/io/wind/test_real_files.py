@@ -128,7 +128,7 @@ def test_the_2010_files_merge_and_the_daily_one_is_set_aside(wind):
     with pytest.warns(HeliocubeWarning, match="Set aside SWICS_data_1day.txt"):
         ds = hc.read_wind(wind / "asc_text")
     assert (ds.sizes["time"], ds.swics_version, int(ds.FetoO.count())) == (8760, "3.0", 1793)
-    assert ds.isel(time=1)[["Bn", "proton_speed"]].to_array().values.tolist() == pytest.approx(
+    assert ds.isel(time=1)[["Bn", "proton_speed"]].to_dataarray().values.tolist() == pytest.approx(
         [1.312, 271.82]
     )
     assert (ds.SW_type.dtype, ds.SW_type[0]) == (np.int8, 1)
