@@ -63,7 +63,7 @@ class Findings:
             "end": np.datetime_as_string(ds["time"].values[-1], "s"),
             "cadence": spoken(Clock(ds).cadence),
             "skipped": [line for a in (ds.attrs, *catalogs) for line in a.get("skipped", [])],
-            "notes": [*ds.attrs.get("notes", []), *model.record["notes"]],
+            "notes": ds.attrs.get("notes", []),
         }
         parts = (used[shown], model.features.compute(ds), labels)
         sample, features, sampled = dask.compute(*map(compare.thinned, parts))
@@ -107,7 +107,8 @@ class Findings:
             lines.append(f"Adjusted Rand index: {', '.join(scores)}")
         if skill is not None:
             scores = (f"{name} {score:.2f}" for name, score in skill["f1"].items())
-            lines.append(f"F1 against the ICME list: {', '.join(scores)}")
+            caution = " (icme was calibrated on such a list)" * ("icme" in skill.index)
+            lines.append(f"F1 against the ICME list: {', '.join(scores)}{caution}")
         return self.facts | {
             "samples": total,
             "classified": total - missed,

@@ -106,7 +106,9 @@ def run_wind(
             summary = found.summary()
             summary["model"] = model and str(model)
             said = [str(w.message) for w in caught if w.category is HeliocubeWarning]
-            summary["notes"] = list(dict.fromkeys([*summary["notes"], *said]))
+            about = "In the saved model's own data: " if saved else ""
+            of_fit = [about + note for note in fitted.record["notes"]]
+            summary["notes"] = list(dict.fromkeys([*summary["notes"], *of_fit, *said]))
             run.write_text("report.html", wind_report(found, summary))
         return run.publish(summary)
 

@@ -106,6 +106,14 @@ def test_what_is_not_ours_is_kept(cli, table, tmp_path, no_report):
     assert contents(tmp_path) == before
 
 
+def test_a_saved_models_notes_are_not_told_of_the_new_data(cli, table, tmp_path, no_report):
+    model = hc.read_wind(table).wind.fit(random_state=0)
+    model.record["notes"] = ["Gaps cost 7 samples."]
+    model.save(tmp_path / "model")
+    ran = cli("wind", table, "--model", tmp_path / "model", "--out", tmp_path / "out")
+    assert "note: In the saved model's own data: Gaps cost 7 samples." in ran.output
+
+
 def test_a_saved_model_is_applied_or_updated(cli, table, done, tmp_path, no_report):
     model = ["--model", done / "model.zarr", "--out", tmp_path]
     assert cli("wind", table, *model).exit_code == 0
