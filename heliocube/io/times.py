@@ -150,7 +150,7 @@ def from_fields(fields: Mapping[str, np.ndarray]) -> np.ndarray:
 
 def _next(period: np.ndarray) -> np.ndarray:
     """Return the years, or months, that follow these."""
-    return period + np.timedelta64(1, np.datetime_data(period.dtype))
+    return (period.astype(np.int64) + 1).astype(period.dtype)
 
 
 def _clock(fields: Mapping[str, np.ndarray]) -> np.ndarray:

@@ -37,7 +37,6 @@ class SimplexNMF:
     Attributes
     ----------
     components_ : (element, feature) array
-    n_iter_ : int
     converged_ : bool
 
     Examples
@@ -100,7 +99,7 @@ class SimplexNMF:
             )
         corners = result.x.reshape(shape)[np.argsort(-h.mean(axis=0))] * scale + mean
         self.components_ = np.where(self.non_negative, np.maximum(corners, 0), corners)
-        self.n_iter_, self.converged_ = result.nit, result.nit < self.max_iter
+        self.converged_ = result.nit < self.max_iter
         return self
 
     def transform(self, X: NDArray) -> NDArray[np.float64]:

@@ -59,7 +59,7 @@ def solve_on_simplex(gram: NDArray[np.float64], targets: NDArray, h: NDArray) ->
 
 
 @njit(cache=True, nogil=True)
-def _invert(gram: NDArray[np.float64], support: int, out: NDArray[np.float64]) -> None:
+def _invert(gram: NDArray[np.float64], support: np.int64, out: NDArray[np.float64]) -> None:
     """Invert ``[[gram, 1], [1, 0]]`` on the support by Gauss-Jordan sweeps; the rest is 0."""
     rank = len(gram)
     used = support | 1 << rank
