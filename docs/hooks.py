@@ -1,6 +1,8 @@
 """Fill the two reference pages from the code, as MkDocs builds them."""
 
+import inspect
 from collections.abc import Iterator
+from pkgutil import resolve_name
 from typing import Any
 
 import heliocube as hc
@@ -22,7 +24,12 @@ MODELS = (
 
 
 def _entry(title: str, path: str) -> str:
-    return f"### `{title}`\n\n::: {path}\n"
+    call = ""
+    if inspect.isfunction(item := resolve_name(path)):
+        parameters = inspect.signature(item).parameters.values()
+        bare = inspect.Signature([p.replace(annotation=p.empty) for p in parameters])
+        call = f"`{item.__name__}{bare}`\n\n"
+    return f"### `{title}`\n\n{call}::: {path}\n"
 
 
 def _functions(module: Any, prefix: str) -> Iterator[str]:
