@@ -76,8 +76,9 @@ class Scene:
     @_once
     def field(self) -> np.ndarray | None:
         """The magnetogram on the recalibrated scale."""
-        factor = np.float32(self.frame.field_factor)
-        return None if self.magnetogram is None else self.magnetogram * factor
+        if self.magnetogram is None or self.frame.field_factor == 1:
+            return self.magnetogram
+        return self.magnetogram * np.float32(self.frame.field_factor)
 
     @_once
     def current(self) -> Image:
