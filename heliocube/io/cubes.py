@@ -9,13 +9,13 @@ import xarray as xr
 from heliocube import store as stores
 from heliocube.errors import InputError
 from heliocube.io import images, wind
-from heliocube.io.paths import expand
+from heliocube.io.paths import expand, listed, reusable
 
 
 def _is_images(paths: Any, store: stores.Location) -> bool:
     if isinstance(paths, xr.Dataset):
         return bool({"continuum", "magnetogram"} & set(paths))
-    items = list(paths) if isinstance(paths, list | tuple) else [paths]
+    items = listed(paths)
     if any(hasattr(item, "wcs") or hasattr(item, "maps") for item in items):
         return True
     if any(isinstance(item, pd.DataFrame) or hasattr(item, "to_dataframe") for item in items):
@@ -52,6 +52,7 @@ def ingest(
     dict
         What was `added`, the files `skipped` with their causes, and `notes`.
     """
+    paths = reusable(paths)
     if not _is_images(paths, store):
         return wind.ingest_wind(paths, store, track=track, **options)
     if unknown := sorted(options.keys() - {"batch_size"}):
@@ -90,7 +91,7 @@ def open(store: stores.Location, *, rows: int | None = None) -> xr.Dataset:
 
 def open_if_store(paths: Any, kind: str, rows: int | None = None) -> xr.Dataset | None:
     """Open a job's input if it is a store, which must be of this kind. Return None for files."""
-    items = list(paths) if isinstance(paths, list | tuple) else [paths]
+    items = listed(paths)
     if all(stores.root_attrs(item) is None for item in items):
         return None
     if len(items) > 1:

@@ -6,12 +6,24 @@ import glob
 import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
 from heliocube.errors import InputError
 
 PathLike = str | os.PathLike[str]
 Paths = PathLike | Iterable[PathLike]
 _OUTPUTS = ("report.html", "summary.json", "classes.csv", "regions.csv")
+
+
+def reusable(inputs: Any) -> Any:
+    """Return inputs that can be gone through twice, which those from ``Path.glob`` cannot."""
+    return list(inputs) if isinstance(inputs, set | Iterator) else inputs
+
+
+def listed(inputs: Any) -> list[Any]:
+    """Return one input, or several, as a list. A table or a cube is one."""
+    inputs = reusable(inputs)
+    return list(inputs) if isinstance(inputs, list | tuple) else [inputs]
 
 
 def expand(paths: Paths) -> list[Path]:

@@ -13,7 +13,7 @@ import xarray as xr
 
 from heliocube import store
 from heliocube.errors import InputError
-from heliocube.io.paths import expand
+from heliocube.io.paths import expand, listed
 from heliocube.store.folder import WORK, Folder, disk_errors
 from heliocube.store.lock import Lock
 from heliocube.version import __version__
@@ -35,7 +35,7 @@ def fingerprint(source: Any) -> str | None:
     if isinstance(source, xr.Dataset | xr.DataTree):
         return dask.base.tokenize(source)
     state: list[Any] = []
-    for item in source if isinstance(source, list | tuple) else [source]:
+    for item in listed(source):
         if isinstance(item, pd.DataFrame):
             state.append(fingerprint(item))
         elif store.root_attrs(item) is not None:

@@ -16,6 +16,7 @@ from heliocube.geometry import frames
 from heliocube.io.cubes import open_if_store
 from heliocube.io.events import read_events
 from heliocube.io.images import read_any
+from heliocube.io.paths import reusable
 from heliocube.io.srs import read_srs
 from heliocube.learn.rows import even_ranks
 from heliocube.models.base import load_model
@@ -103,6 +104,7 @@ def run_sun(
         raise InputError(f"max_longitude must be above 0 degrees, not {max_longitude}")
     if flares is not None and srs is None:
         raise InputError("flares are joined by NOAA number, so they need region summaries (srs)")
+    inputs, srs, flares = map(reusable, (inputs, srs, flares))
     source = _open(inputs)
     cubes = Survey.cubes_of(source)
     require(list(cubes.values()), "magnetogram", "finding active regions")

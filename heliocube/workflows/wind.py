@@ -12,6 +12,7 @@ from heliocube import store
 from heliocube.errors import HeliocubeWarning, InputError
 from heliocube.io import cubes
 from heliocube.io.events import read_events
+from heliocube.io.paths import reusable
 from heliocube.io.srs import read_srs
 from heliocube.io.wind import ingest_wind
 from heliocube.models.base import load_model
@@ -72,6 +73,7 @@ def run_wind(
     dict
         The content of ``summary.json``.
     """
+    inputs, events, srs = map(reusable, (inputs, events, srs))
     options = {name: value for name, value in options.items() if value is not None}
     settings = settings_for(**{"random_state": 0, **options})
     saved = None if model is None else load_model(model)

@@ -203,3 +203,10 @@ def test_a_store_written_by_plain_xarray_is_an_input(cli, table, done, tmp_path,
         hc.read_wind(table).to_zarr(tmp_path / "plain")
     assert cli("wind", tmp_path / "plain", "--out", tmp_path / "out").exit_code == 0
     assert (tmp_path / "out/classes.csv").read_text() == (done / "classes.csv").read_text()
+
+
+def test_paths_may_come_from_a_glob(table, done, tmp_path, no_report):
+    assert hc.ingest(table.parent.glob(table.name), tmp_path / "store")["added"] == [table.name]
+    hc.run_wind(table.parent.glob(table.name), tmp_path / "out")
+    found, expected = (hc.open(out / "result.zarr").label for out in (tmp_path / "out", done))
+    assert found.equals(expected)

@@ -9,7 +9,7 @@ import xarray as xr
 
 from heliocube.errors import InputError
 from heliocube.io.files import naming, nothing_readable, skipped_warning
-from heliocube.io.paths import expand
+from heliocube.io.paths import expand, listed
 from heliocube.io.wind import clean, formats, merge
 from heliocube.io.wind.options import Options
 from heliocube.io.wind.plan import make_plan
@@ -21,7 +21,7 @@ Source: TypeAlias = Path | formats.frame.Table
 
 def sources(inputs: Any) -> list[tuple[str, Source]]:
     """List the files and in-memory tables of `inputs`, each with its name."""
-    items = list(inputs) if isinstance(inputs, list | tuple | set | Iterator) else [inputs]
+    items = listed(inputs)
     tables = [item for item in items if formats.frame.is_table(item)]
     paths = [item for item in items if not formats.frame.is_table(item)]
     files = expand(paths) if paths or not tables else []
