@@ -7,7 +7,7 @@ from typing import Any
 
 import heliocube as hc
 from heliocube import variables
-from heliocube.accessors import Accessor, Delegate
+from heliocube.accessors.base import Accessor, Delegate
 
 MODELS = (
     "wind.WindClassifier",
@@ -47,7 +47,8 @@ def _api() -> Iterator[str]:
         prefix = f"tree.{owner.replace('tree', '')}" if "tree" in owner else f"ds.{owner}"
         for name, method in vars(accessor).items():
             if isinstance(method, Delegate):
-                yield _entry(f"{prefix}.{name}", method.target.replace(":", "."))
+                function = method.load()
+                yield _entry(f"{prefix}.{name}", f"{function.__module__}.{function.__name__}")
     yield "## Models\n"
     yield from (_entry(path.split(".")[1], f"heliocube.models.{path}") for path in MODELS)
     yield "## Figures\n"

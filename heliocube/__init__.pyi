@@ -1,5 +1,9 @@
+from . import models as models
+from . import patches as patches
 from . import plot as plot
 from . import simulate as simulate
+from . import sun as sun
+from . import wind as wind
 from .errors import HeliocubeWarning as HeliocubeWarning
 from .errors import InputError as InputError
 from .io.cubes import ingest as ingest

@@ -1,5 +1,6 @@
 """Threads for in-memory work. Kernels release the GIL and never start threads themselves."""
 
+import contextvars
 import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
@@ -13,9 +14,11 @@ R = TypeVar("R")
 
 
 def n_threads() -> int:
-    """Return the threads to use: Dask's ``num_workers``, or one inside another pool's task."""
-    # A Dask worker puts its own name before its pool's.
-    if any(pool in threading.current_thread().name for pool in ("ThreadPoolExecutor", "Dask-")):
+    """Return the threads to use: Dask's ``num_workers``, or one off the main thread.
+
+    Any other thread is already one of several: ours, Dask's or the user's.
+    """
+    if threading.current_thread() is not threading.main_thread():
         return 1
     return int(dask.config.get("num_workers", None) or CPU_COUNT)
 
@@ -27,7 +30,12 @@ def threaded(func: Callable[[T], R], items: Iterable[T]) -> list[R]:
     if threads <= 1:
         return [func(item) for item in items]
     with ThreadPoolExecutor(threads) as pool:
-        return list(pool.map(func, items))
+        # The copied context brings a thread's warnings to the job that collects them.
+        results = [pool.submit(contextvars.copy_context().run, func, item) for item in items]
+        try:
+            return [result.result() for result in results]
+        finally:
+            pool.shutdown(cancel_futures=True)
 
 
 def spans(length: int, size: int) -> list[slice]:

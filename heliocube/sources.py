@@ -12,7 +12,7 @@ from heliocube.errors import InputError
 from heliocube.geometry import CARRINGTON_RATE, angular_distance, rotation_rate
 from heliocube.io.srs import read_srs
 from heliocube.io.times import DAY, duration
-from heliocube.wind.backmap import backmap
+from heliocube.wind.ballistic import backmap
 from heliocube.wind.series import Clock, Columns, along_time
 
 PLACE = ("time", "latitude", "carrington_longitude")

@@ -13,9 +13,9 @@ from heliocube.learn.grassmann import grassmann_distance
 from heliocube.learn.nmf import simplex_coefficients
 from heliocube.learn.rows import Rows
 from heliocube.models.base import Model
+from heliocube.patches.cutting import feature_coords, require_same_kind
 from heliocube.patches.dictionaries import NMF_PATCHES, learn_dictionary, pixels_of
 from heliocube.patches.distances import coefficients_of
-from heliocube.patches.extract import feature_coords, require_same_kind
 from heliocube.store import provenance
 from heliocube.variables import attrs
 

@@ -15,9 +15,9 @@ from heliocube.models.base import Model, pack, unpack
 from heliocube.models.patch_basis import PatchBasis, factorize
 from heliocube.models.region_clusters import RegionClusters
 from heliocube.patches.clustering import METHODS, cluster
+from heliocube.patches.cutting import Cutter, Source
 from heliocube.patches.dictionaries import RANKS
 from heliocube.patches.distances import coefficients_of, hellinger, mix
-from heliocube.patches.extract import Cutter, Source
 from heliocube.patches.groups import count_patches
 
 PRESETS: dict[str, dict[str, Any]] = {

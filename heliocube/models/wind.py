@@ -18,7 +18,7 @@ from heliocube.models.som import SelfOrganizingMap
 from heliocube.variables.wind_measured import SWICS, SWICS_ANOMALY
 from heliocube.wind.calibration import Calibration
 from heliocube.wind.families import FAMILIES
-from heliocube.wind.features import FeatureSet
+from heliocube.wind.feature_sets import FeatureSet
 
 
 def swics_versions(ds: xr.Dataset, features: FeatureSet) -> list[str]:

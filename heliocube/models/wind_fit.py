@@ -21,7 +21,7 @@ from heliocube.models.som import SelfOrganizingMap
 from heliocube.models.table import REDUCERS, Table
 from heliocube.models.wind import WindClassifier, swics_versions
 from heliocube.wind import families
-from heliocube.wind.features import FeatureSet, best_covered
+from heliocube.wind.feature_sets import FeatureSet, best_covered
 
 SAMPLE_LIMIT = 100_000
 MIN_ROWS = 50
@@ -247,7 +247,7 @@ def fit(
     ds : xarray.Dataset
         A wind cube.
     features : {"auto", "amaya2020"} or sequence of str, optional
-        As in `heliocube.wind.features.features`. Here ``"auto"`` also leaves out what would cost
+        As in `heliocube.wind.features`. Here ``"auto"`` also leaves out what would cost
         too many rows, and says so in ``model.record["notes"]``.
     preset : {"default", "amaya2020"}
         The default is the ``auto`` features, two principal components, a 20 x 20 dynamic map and
@@ -265,7 +265,7 @@ def fit(
     scale : {"standard", "minmax"}, optional
         The scaling. Kernel PCA and the autoencoder always take ``"minmax"``.
     window, smooth : str, optional
-        As in `heliocube.wind.features.features`.
+        As in `heliocube.wind.features`.
     reducer_options, clusterer_options : mapping, optional
         Further settings, as in ``ds.embed.*``, ``ds.som.fit`` and ``ds.cluster.*``.
     random_state : int, optional

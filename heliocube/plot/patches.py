@@ -13,12 +13,12 @@ from matplotlib.ticker import MaxNLocator
 
 from heliocube.errors import InputError
 from heliocube.learn.rows import even_ranks
+from heliocube.patches.cutting import Source, north_up
 from heliocube.patches.dictionaries import pixels_of
 from heliocube.patches.distances import Elements, coefficients_of, square
-from heliocube.patches.extract import Source, north_up
 from heliocube.patches.groups import classes_of, count_patches, sample_groups
 from heliocube.plot.style import axes, class_color, literal, panels
-from heliocube.sun.regions import map_regions
+from heliocube.sun.region_table import map_regions
 from heliocube.sun.scene import Scene
 
 FIELD_LIMIT = 1500  # gauss, at the ends of the gallery's scale

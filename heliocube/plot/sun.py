@@ -17,7 +17,7 @@ from heliocube.geometry import Frame, frames
 from heliocube.io.images import to_map
 from heliocube.plot import style
 from heliocube.sun.apply import OBSERVABLES, as_cube, has
-from heliocube.sun.regions import survey
+from heliocube.sun.region_table import survey
 from heliocube.sun.settings import Settings
 from heliocube.sun.tracking import need_columns
 

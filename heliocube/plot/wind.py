@@ -13,7 +13,7 @@ from matplotlib.ticker import MaxNLocator
 
 from heliocube.geometry import earth_ephemeris
 from heliocube.plot.style import NO_DATA, axes, classes_of, label, literal, panels
-from heliocube.wind.backmap import backmap
+from heliocube.wind.ballistic import backmap
 from heliocube.wind.compare import even_sample, icmes
 
 Labellings = xr.DataArray | xr.Dataset | Mapping[str, xr.DataArray]

@@ -8,8 +8,8 @@ import xarray as xr
 
 from heliocube.models.region_classifier import RegionClassifier
 from heliocube.models.region_clusters import RegionClusters
+from heliocube.patches.cutting import Source
 from heliocube.patches.dictionaries import intrinsic_dimension, pixels_of
-from heliocube.patches.extract import Source
 from heliocube.patches.groups import classes_of, count_patches
 from heliocube.plot import patches as figures
 from heliocube.plot import sun as sun_figures

@@ -9,7 +9,7 @@ import numpy as np
 
 from heliocube.errors import InputError, choose
 from heliocube.geometry import Frame
-from heliocube.sun import catalogs, neutral, rvalue, smart, stara
+from heliocube.sun import catalogs, neutral, rvalue, strong_field, sunspots
 from heliocube.sun.filters import drop_specks, enlarge, interpolate, smooth, where
 from heliocube.sun.grid import Image, bin_step
 from heliocube.sun.partition import Partition, partition
@@ -102,9 +102,9 @@ class Scene:
     def _brightness(self) -> tuple[np.ndarray, np.ndarray]:
         image = Image.of(self._or_missing(self.continuum), self.frame, SPOT_LIMB)
         valid = image.valid & (image.values > 0)
-        filtered = stara.despeckle(image.values, valid, median=image.coarseness < 1.5)
+        filtered = sunspots.despeckle(image.values, valid, median=image.coarseness < 1.5)
         radius = max(1, round(image.pixels(self.settings.spot_radius)))
-        return filtered, stara.background(filtered, radius)
+        return filtered, sunspots.background(filtered, radius)
 
     @_once
     def quiet(self) -> np.ndarray | None:
@@ -117,17 +117,17 @@ class Scene:
         if self.continuum is None:
             return np.full(self.frame.shape, -1, np.int8)
         level = self._interpolated(np.divide(*self._brightness))
-        large = stara.HISTOGRAM_PIXELS * bin_step(self.frame) ** 2
-        return stara.classify(level, self.settings.spot_contrast, large)
+        large = sunspots.HISTOGRAM_PIXELS * bin_step(self.frame) ** 2
+        return sunspots.classify(level, self.settings.spot_contrast, large)
 
     @_once
     def _strength(self) -> np.ndarray:
-        return smart.smoothed(self.current, self.settings)
+        return strong_field.smoothed(self.current, self.settings)
 
     @_once
     def numbers(self) -> np.ndarray:
         """SMART's mask on the working grid."""
-        return smart.detect(self.current, self._strength, self.previous, self.settings)
+        return strong_field.detect(self.current, self._strength, self.previous, self.settings)
 
     @_once
     def smart(self) -> np.ndarray:

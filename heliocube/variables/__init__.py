@@ -1,12 +1,20 @@
 """The registry of names, units and descriptions behind checks, attributes and the reference."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import xarray as xr
 
-from heliocube.variables import frames, patches, sun, wind_derived, wind_measured
+from heliocube.aliases import Attributes
+from heliocube.variables import (
+    frames,
+    patches,
+    sources,
+    sun,
+    wind_classes,
+    wind_derived,
+    wind_measured,
+)
 from heliocube.variables.variable import Variable
 
 __all__ = [
@@ -25,6 +33,8 @@ UNCLASSIFIED = -1
 TABLES: dict[str, tuple[Variable, ...]] = {
     "Solar wind, measured": wind_measured.VARIABLES,
     "Solar wind, derived": wind_derived.VARIABLES,
+    "Solar wind, fitted classes": wind_classes.VARIABLES,
+    "Solar wind, sources": sources.VARIABLES,
     "Images": frames.VARIABLES,
     "Masks and regions": sun.VARIABLES,
     "Patches": patches.VARIABLES,
@@ -37,7 +47,7 @@ def lookup(name: str) -> Variable | None:
     return REGISTRY.get(name)
 
 
-def flag_attrs(meanings: Sequence[str]) -> dict[str, Any]:
+def flag_attrs(meanings: Sequence[str]) -> Attributes:
     """Return the CF attributes of a class whose values 0, 1, ... have these meanings.
 
     Examples
@@ -51,7 +61,7 @@ def flag_attrs(meanings: Sequence[str]) -> dict[str, Any]:
     }
 
 
-def attrs(name: str) -> dict[str, Any]:
+def attrs(name: str) -> Attributes:
     """Return the attributes of the registered variable `name`."""
     variable = REGISTRY[name]
     units = {"units": variable.units} if variable.units else {}

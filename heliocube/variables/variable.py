@@ -35,3 +35,8 @@ class Variable:
     log: bool = False
     resolution: float | None = None
     meanings: tuple[str, ...] = ()
+
+
+def classes(name: str, description: str, *meanings: str) -> Variable:
+    """Return the entry of a labelling whose values 0, 1, ... have these meanings."""
+    return Variable(name, "", description, kind="flag", meanings=meanings)

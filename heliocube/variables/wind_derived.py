@@ -1,13 +1,8 @@
 """What heliocube computes from the solar wind."""
 
-from heliocube.variables.variable import Variable
+from heliocube.variables.variable import Variable, classes
 
 _HOLE, _REST = "coronal_hole", "non_coronal_hole"
-
-
-def _classes(name: str, description: str, *meanings: str) -> Variable:
-    return Variable(name, "", description, kind="flag", meanings=meanings)
-
 
 VARIABLES: tuple[Variable, ...] = (
     Variable("Sp", "eV cm2", "proton specific entropy, T / n^(2/3)", log=True),
@@ -24,24 +19,17 @@ VARIABLES: tuple[Variable, ...] = (
     Variable("sigmac", "", "normalised cross-helicity"),
     Variable("abs_sigmac", "", "magnitude of the normalised cross-helicity"),
     Variable("sigmar", "", "normalised residual energy"),
-    _classes("Z09", "class by Zhao et al. (2009)", _HOLE, _REST, "transient"),
-    _classes(
+    classes("Z09", "class by Zhao et al. (2009)", _HOLE, _REST, "transient"),
+    classes(
         "X15",
         "class by Xu and Borovsky (2015)",
         *(_HOLE, "streamer_belt", "sector_reversal", "transient"),
     ),
-    _classes("vS15", "class by von Steiger and Zurbuchen (2015)", _HOLE, _REST),
-    _classes("B20", "class by Bloch et al. (2020)", _HOLE, _REST),
-    _classes("family", "physical family of the class", _HOLE, "slow", "transient"),
-    _classes("true_family", "family that the simulator planted", _HOLE, "slow", "transient"),
-    _classes("icme", "whether an ICME is passing", "ambient", "icme"),
-    Variable("icme_probability", "", "calibrated probability of an ICME"),
-    Variable("label", "", "class number", kind="flag"),
-    Variable("node", "", "winning node of the map, or -1", kind="flag"),
+    classes("vS15", "class by von Steiger and Zurbuchen (2015)", _HOLE, _REST),
+    classes("B20", "class by Bloch et al. (2020)", _HOLE, _REST),
     Variable("launch_time", "", "when the wind left the source surface"),
     Variable("launch_time_error", "h", "uncertainty of the launch time"),
     Variable("carrington_rotation", "", "Carrington rotation of the source, or -1", kind="flag"),
     Variable("carrington_latitude", "deg", "latitude on the source surface"),
     Variable("carrington_longitude_error", "deg", "uncertainty of the source's longitude"),
-    Variable("source_distance", "deg", "angle from the mapped source to the nearest region"),
 )

@@ -22,14 +22,14 @@ from heliocube.learn.rows import even_ranks
 from heliocube.models.base import load_model
 from heliocube.models.region_classifier import Recipe, RegionClassifier
 from heliocube.patches.clustering import agreement
+from heliocube.patches.cutting import Source, kind_of, require_same_kind, same_kind
 from heliocube.patches.distances import MAX_REGIONS
-from heliocube.patches.extract import Source, kind_of, require_same_kind, same_kind
 from heliocube.patches.groups import coarsen_classes
 from heliocube.report.sun import Findings, sun_report
 from heliocube.sun import tracking
 from heliocube.sun.apply import has, require
 from heliocube.sun.catalogs import Catalog
-from heliocube.sun.flares import flares as join_flares
+from heliocube.sun.flare_counts import flares as join_flares
 from heliocube.sun.settings import Settings
 from heliocube.variables import attrs, flag_attrs
 from heliocube.workflows.progress import step

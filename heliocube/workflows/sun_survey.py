@@ -17,13 +17,13 @@ import zarr
 from heliocube import store
 from heliocube.io.images import DamagedFileError
 from heliocube.parallel import spans
-from heliocube.patches.extract import Source
+from heliocube.patches.cutting import Source
 from heliocube.store.folder import Folder
 from heliocube.sun import properties
 from heliocube.sun.apply import OBSERVABLES, Mapper, as_cube, has
 from heliocube.sun.catalogs import Catalog
 from heliocube.sun.masks import SEGMENTS, describe, products
-from heliocube.sun.regions import survey, table_of
+from heliocube.sun.region_table import survey, table_of
 from heliocube.sun.scene import Scene
 from heliocube.sun.settings import Settings
 from heliocube.workflows.progress import track

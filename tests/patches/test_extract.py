@@ -40,7 +40,7 @@ def test_each_pixel_of_a_region_of_interest_gives_a_patch(cube, roi, mask):
 
 
 def test_chunks_and_a_store_change_nothing(cube, regions, patches, tmp_path, monkeypatch):
-    monkeypatch.setattr("heliocube.patches.extract.BATCH", 1)
+    monkeypatch.setattr("heliocube.patches.cutting.BATCH", 1)
     for _ in range(2):
         stored = cube.chunk(time=2).patches.extract(regions=regions, store=tmp_path / "p.zarr")
     assert dask.is_dask_collection(stored.pixels)

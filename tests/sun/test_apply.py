@@ -83,10 +83,10 @@ def test_each_frame_is_read_once(plant, mission, tmp_path, chunk):
 
 
 def test_masks_and_rows_share_their_scenes(mission, monkeypatch):
-    from heliocube.sun import smart
+    from heliocube.sun import strong_field
 
-    calls, detect = [], smart.detect
-    monkeypatch.setattr(smart, "detect", lambda *args: calls.append(1) or detect(*args))
+    calls, detect = [], strong_field.detect
+    monkeypatch.setattr(strong_field, "detect", lambda *args: calls.append(1) or detect(*args))
     dask.compute(*mission.chunk(time=1).sun.survey())
     assert len(calls) == 8
 

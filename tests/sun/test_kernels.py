@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import ndimage
 
-from heliocube.sun import filters, kernels, neutral, stara
+from heliocube.sun import filters, kernels, neutral, sunspots
 
 quick = settings(max_examples=25, deadline=None, derandomize=True)
 shapes = st.tuples(st.integers(1, 45), st.integers(1, 70))
@@ -31,7 +31,7 @@ def test_background_is_a_closing_that_ignores_missing_pixels(shape, radius, seed
     padded = np.pad(np.nan_to_num(image), 2 * radius)
     closed = ndimage.grey_closing(padded, footprint=disk(radius))
     expected = closed[2 * radius : -2 * radius, 2 * radius : -2 * radius] + 0 * image
-    np.testing.assert_array_equal(stara.background(image, radius), expected)
+    np.testing.assert_array_equal(sunspots.background(image, radius), expected)
 
 
 @quick
@@ -107,7 +107,7 @@ def test_the_umbra_cut_lies_at_the_foot_of_the_penumbral_peak():
     rng = np.random.default_rng(0)
     for penumbra in 0.68, 0.76:
         levels = np.r_[rng.normal(penumbra, 0.04, 8000), rng.uniform(0.2, 0.6, 2000)]
-        assert stara.umbra_cut(levels) == pytest.approx(penumbra - 0.085, abs=0.025)
+        assert sunspots.umbra_cut(levels) == pytest.approx(penumbra - 0.085, abs=0.025)
 
 
 def test_kernels_run_on_four_threads_with_the_workqueue_layer():

@@ -8,7 +8,7 @@ from scipy import stats
 
 import heliocube as hc
 from heliocube import store
-from heliocube.sun.regions import map_regions
+from heliocube.sun.region_table import map_regions
 
 
 def report(time, *groups):

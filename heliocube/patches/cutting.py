@@ -13,8 +13,8 @@ from heliocube import store as stores
 from heliocube.errors import InputError, choose
 from heliocube.geometry import Frame
 from heliocube.learn.rows import even_ranks
-from heliocube.sun.regions import BATCH, map_regions
-from heliocube.sun.regions import regions as find_regions
+from heliocube.sun.region_table import BATCH, map_regions
+from heliocube.sun.region_table import regions as find_regions
 from heliocube.sun.scene import Scene
 from heliocube.sun.settings import Settings
 from heliocube.variables import attrs

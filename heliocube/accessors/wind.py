@@ -1,0 +1,21 @@
+"""The methods of ``ds.wind``."""
+
+import xarray as xr
+
+from heliocube import io, models, wind
+from heliocube.accessors.base import Accessor, Delegate
+
+
+@xr.register_dataset_accessor("wind")
+class WindAccessor(Accessor):
+    """Solar-wind physics and classification, as ``ds.wind``."""
+
+    derive = Delegate(lambda: wind.derive)
+    rolling = Delegate(lambda: wind.rolling)
+    cross_helicity = Delegate(lambda: wind.cross_helicity)
+    resample = Delegate(lambda: io.resample)
+    scheme = Delegate(lambda: wind.scheme)
+    features = Delegate(lambda: wind.features)
+    fit = Delegate(lambda: models.wind_fit.fit)
+    class_statistics = Delegate(lambda: wind.class_statistics)
+    backmap = Delegate(lambda: wind.backmap)

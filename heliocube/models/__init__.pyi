@@ -1,0 +1,12 @@
+from . import som as som
+from . import wind_fit as wind_fit
+from .clusters import bgm as bgm
+from .clusters import kmeans as kmeans
+from .embedding import autoencoder as autoencoder
+from .embedding import kpca as kpca
+from .embedding import pca as pca
+from .patch_basis import factorize as factorize
+from .region_clusters import eacdc as eacdc
+from .region_clusters import spectral as spectral
+from .search import search_autoencoder as search_autoencoder
+from .search import search_lattice as search_lattice
