@@ -17,8 +17,8 @@ from heliocube.learn.rows import even_ranks
 from heliocube.models.base import load_model
 from heliocube.models.region_classifier import Recipe, RegionClassifier, Scores
 from heliocube.patches.clustering import agreement
+from heliocube.patches.cutting import Source, kind_of, require_same_kind, same_kind
 from heliocube.patches.distances import MAX_REGIONS
-from heliocube.patches.extract import Source, kind_of, require_same_kind, same_kind
 from heliocube.patches.groups import coarsen_classes
 from heliocube.sun import tracking
 from heliocube.sun.apply import has
