@@ -2,25 +2,74 @@
 
 import base64
 import io
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import ClassVar
 
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from jinja2 import Environment, PackageLoader
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 from PIL import Image
 
+from heliocube.notes import first_few
+from heliocube.report.findings import Record
 from heliocube.version import __version__
 
 LIST_LIMIT = 30
 ROW_LIMIT = 60
 DPI = 100
+DASH = "\N{EN DASH}"
+
+Cell = str | int | float | np.generic | pd.Timestamp | None
 
 
-def _cell(value: Any) -> str:
+@dataclass(frozen=True)
+class _Section:
+    kind: ClassVar[str] = "section"
+    text: str
+
+
+@dataclass(frozen=True)
+class _Text:
+    kind: ClassVar[str] = "text"
+    text: str
+
+
+@dataclass(frozen=True)
+class _Facts:
+    kind: ClassVar[str] = "facts"
+    facts: dict[str, str]
+
+
+@dataclass(frozen=True)
+class _Bullets:
+    kind: ClassVar[str] = "bullets"
+    lines: list[str]
+
+
+@dataclass(frozen=True)
+class _Table:
+    kind: ClassVar[str] = "table"
+    columns: list[str]
+    numeric: list[bool]
+    rows: list[list[str]]
+    caption: str
+
+
+@dataclass(frozen=True)
+class _Figure:
+    kind: ClassVar[str] = "figure"
+    image: str
+    caption: str
+
+
+def cell(value: Cell) -> str:
+    """Return a value as a table shows it."""
     if pd.isna(value) is True:
-        return "\N{EN DASH}"
+        return DASH
     if isinstance(value, int | np.integer) and not isinstance(value, bool):
         return f"{value:,}" if abs(int(value)) > 99_999 else str(value)
     if isinstance(value, float | np.floating):
@@ -28,6 +77,24 @@ def _cell(value: Any) -> str:
     if isinstance(value, pd.Timestamp):
         return f"{value:%Y-%m-%d %H:%M}"
     return str(value)
+
+
+def encodable(text: str) -> str:
+    r"""Spell out what UTF-8 cannot hold, such as the stray bytes of a file's name.
+
+    Examples
+    --------
+    >>> print(encodable("caf\udce9.csv"))
+    caf\udce9.csv
+    """
+    return text.encode(errors="backslashreplace").decode()
+
+
+def webp(image: Image.Image, quality: int) -> str:
+    """Return a picture as a data address. WebP keeps the Sun small, where PNG takes megabytes."""
+    packed = io.BytesIO()
+    image.save(packed, "webp", quality=quality, method=2)
+    return "data:image/webp;base64," + base64.b64encode(packed.getvalue()).decode()
 
 
 class Report:
@@ -43,29 +110,27 @@ class Report:
 
     def __init__(self, title: str, subtitle: str = "", *, simulated: bool = False) -> None:
         self._head = {"title": title, "subtitle": subtitle, "simulated": simulated}
-        self._blocks: list[dict[str, Any]] = []
-
-    def _add(self, kind: str, **content: Any) -> None:
-        self._blocks.append({"kind": kind, **content})
+        self._blocks: list[_Section | _Text | _Facts | _Bullets | _Table | _Figure] = []
 
     def section(self, title: str) -> None:
         """Start a section, listed in the page's contents."""
-        self._add("section", text=title)
+        self._blocks.append(_Section(title))
 
     def text(self, text: str) -> None:
         """Add a paragraph."""
-        self._add("text", text=text)
+        self._blocks.append(_Text(text))
 
-    def facts(self, facts: Mapping[str, Any]) -> None:
+    def facts(self, facts: Mapping[str, Cell]) -> None:
         """Add a row of headline figures, each under its name."""
-        self._add("facts", facts={name: _cell(value) for name, value in facts.items()})
+        self._blocks.append(_Facts({name: cell(value) for name, value in facts.items()}))
 
     def bullets(self, items: Iterable[str]) -> None:
         """Add a list. A long one is cut, with a count of the rest."""
-        items = list(items)
-        if len(items) > LIST_LIMIT:
-            items[LIST_LIMIT:] = [f"and {len(items) - LIST_LIMIT:,} more, in summary.json"]
-        self._add("bullets", lines=items)
+        lines = list(items)
+        if len(lines) > LIST_LIMIT:
+            lines[LIST_LIMIT:] = [f"{first_few(lines[LIST_LIMIT:], 0)}, in summary.json"]
+        if lines:
+            self._blocks.append(_Bullets(lines))
 
     def table(self, table: pd.DataFrame, caption: str) -> None:
         """Add a table, with its index if that is named. A long one is cut, and says so."""
@@ -74,27 +139,31 @@ class Report:
         table = table.head(ROW_LIMIT)
         if any(table.index.names):
             table = table.reset_index(allow_duplicates=True)
-        self._add(
-            "table",
-            columns=[str(column) for column in table.columns],
-            numeric=[pd.api.types.is_numeric_dtype(dtype) for dtype in table.dtypes],
-            rows=[[_cell(value) for value in row] for row in table.itertuples(index=False)],
-            caption=caption,
-        )
+        columns = [str(column) for column in table.columns]
+        numeric = [pd.api.types.is_numeric_dtype(dtype) for dtype in table.dtypes]
+        rows = [[cell(value) for value in row] for row in table.itertuples(index=False)]
+        self._blocks.append(_Table(columns, numeric, rows, caption))
 
-    def figure(self, drawn: Any, caption: str) -> None:
+    def figure(self, drawn: Figure | Axes | Sequence[Axes], caption: str) -> None:
         """Add a figure, given as itself or as its axes, and close it."""
-        figure = np.ravel(drawn)[0].figure
-        raw, packed = io.BytesIO(), io.BytesIO()
+        figure = np.ravel(np.array(drawn, object))[0].figure
+        raw = io.BytesIO()
         figure.savefig(raw, format="tiff", dpi=DPI)
         plt.close(figure)
-        # WebP keeps images of the Sun small, where PNG would take megabytes.
-        Image.open(raw).convert("RGB").save(packed, "webp", quality=92, method=2)
-        self._add("figure", image=base64.b64encode(packed.getvalue()).decode(), caption=caption)
+        self._blocks.append(_Figure(webp(Image.open(raw).convert("RGB"), 92), caption))
+
+    def record(self, record: Record) -> None:
+        """Add the section on what went in, and what was left out."""
+        self.section("What went in, and what was left out")
+        lines = [f"Input: {first_few(record.inputs, 20) or 'a Dataset'}"]
+        if record.model:
+            lines.append(f"The model was fitted earlier, and read from {record.model}.")
+        self.bullets([*lines, *record.notes])
+        self.bullets(f"Skipped {line}" for line in record.skipped)
 
     def render(self) -> str:
         """Return the page."""
         loader = PackageLoader("heliocube.report", ".")
         environment = Environment(loader=loader, autoescape=True, trim_blocks=True)
         template = environment.get_template("page.html")
-        return template.render(**self._head, blocks=self._blocks, version=__version__)
+        return encodable(template.render(**self._head, blocks=self._blocks, version=__version__))
