@@ -18,6 +18,7 @@ from .io.srs import read_srs as read_srs
 from .io.wind import read_wind as read_wind
 from .models.base import load_model as load_model
 from .sources import link as link
+from .variables.words import meanings as meanings
 from .version import __version__ as __version__
 from .wind.compare import matching_matrix as matching_matrix
 from .wind.compare import skill as skill

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from heliocube.errors import InputError
 from heliocube.geometry.ephemeris import earth_ephemeris
 from heliocube.geometry.frame import Frame
-from heliocube.variables import attrs
+from heliocube.variables.frames import attrs
 
 _FIELDS = [field for field in fields(Frame) if field.name != "shape"]
 _DTYPES: dict[Any, Any] = {str: object, int: np.int64, np.datetime64: "datetime64[ns]"}

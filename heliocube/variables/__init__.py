@@ -1,7 +1,5 @@
 """The registry of names, units and descriptions behind checks, attributes and the reference."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import xarray as xr
 
@@ -15,7 +13,7 @@ from heliocube.variables import (
     wind_derived,
     wind_measured,
 )
-from heliocube.variables.variable import Variable
+from heliocube.variables.variable import UNCLASSIFIED, Variable, flag_attrs
 
 __all__ = [
     "REGISTRY",
@@ -28,8 +26,6 @@ __all__ = [
     "meanings",
 ]
 
-UNCLASSIFIED = -1
-
 TABLES: dict[str, tuple[Variable, ...]] = {
     "Solar wind, measured": wind_measured.VARIABLES,
     "Solar wind, derived": wind_derived.VARIABLES,
@@ -39,7 +35,8 @@ TABLES: dict[str, tuple[Variable, ...]] = {
     "Masks and regions": sun.VARIABLES,
     "Patches": patches.VARIABLES,
 }
-REGISTRY = {variable.name: variable for table in TABLES.values() for variable in table}
+# Images and the wind both have an observer, in other units. The earlier table has the name here.
+REGISTRY = {variable.name: variable for table in reversed(TABLES.values()) for variable in table}
 
 
 def lookup(name: str) -> Variable | None:
@@ -47,26 +44,9 @@ def lookup(name: str) -> Variable | None:
     return REGISTRY.get(name)
 
 
-def flag_attrs(meanings: Sequence[str]) -> Attributes:
-    """Return the CF attributes of a class whose values 0, 1, ... have these meanings.
-
-    Examples
-    --------
-    >>> flag_attrs(["quiet", "spot"])
-    {'flag_values': [-1, 0, 1], 'flag_meanings': 'unclassified quiet spot'}
-    """
-    return {
-        "flag_values": list(range(UNCLASSIFIED, len(meanings))),
-        "flag_meanings": " ".join(["unclassified", *meanings]),
-    }
-
-
 def attrs(name: str) -> Attributes:
     """Return the attributes of the registered variable `name`."""
-    variable = REGISTRY[name]
-    units = {"units": variable.units} if variable.units else {}
-    flags = flag_attrs(variable.meanings) if variable.meanings else {}
-    return {"long_name": variable.description, **units, **flags}
+    return REGISTRY[name].attrs()
 
 
 def meanings(labels: xr.DataArray) -> dict[int, str]:

@@ -3,6 +3,7 @@
 `heliocube.geometry` describes the cube as a whole.
 """
 
+from heliocube.aliases import Attributes
 from heliocube.variables.variable import Variable
 
 VARIABLES: tuple[Variable, ...] = (
@@ -47,3 +48,9 @@ VARIABLES: tuple[Variable, ...] = (
     Variable("cutout_noaa", "", "NOAA number in a cutout's header; 0 for none", kind="flag"),
     Variable("source", "", "in a store, the file that an image came from"),
 )
+_BY_NAME = {variable.name: variable for variable in VARIABLES}
+
+
+def attrs(name: str) -> Attributes:
+    """Return the attributes of one of these. The wind has an observer too, in other units."""
+    return _BY_NAME[name].attrs()

@@ -1,6 +1,12 @@
 """One entry of the registry."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
+
+from heliocube.aliases import Attributes
+
+UNCLASSIFIED = -1
 
 
 @dataclass(frozen=True)
@@ -31,12 +37,35 @@ class Variable:
     units: str
     description: str
     valid: tuple[float, float] | None = None
-    kind: str = "value"
+    kind: Literal["value", "angle", "flag"] = "value"
     log: bool = False
     resolution: float | None = None
     meanings: tuple[str, ...] = ()
+
+    def attrs(self) -> Attributes:
+        """Return its CF attributes."""
+        attrs: Attributes = {"long_name": self.description}
+        if self.units:
+            attrs["units"] = self.units
+        if self.meanings:
+            attrs |= flag_attrs(self.meanings)
+        return attrs
 
 
 def classes(name: str, description: str, *meanings: str) -> Variable:
     """Return the entry of a labelling whose values 0, 1, ... have these meanings."""
     return Variable(name, "", description, kind="flag", meanings=meanings)
+
+
+def flag_attrs(meanings: Sequence[str]) -> Attributes:
+    """Return the CF attributes of a class whose values 0, 1, ... have these meanings.
+
+    Examples
+    --------
+    >>> flag_attrs(["quiet", "spot"])
+    {'flag_values': [-1, 0, 1], 'flag_meanings': 'unclassified quiet spot'}
+    """
+    return {
+        "flag_values": list(range(UNCLASSIFIED, len(meanings))),
+        "flag_meanings": " ".join(["unclassified", *meanings]),
+    }
