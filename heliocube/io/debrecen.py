@@ -11,21 +11,30 @@ import pyarrow.compute as pc
 from heliocube.errors import InputError
 from heliocube.io import catalog, files, text, times
 from heliocube.io.paths import Paths, expand
+from heliocube.notes import Remarks
 
 MISSING = 999999
-_ALIASES = {
-    "code": "datacode",
-    "group": "group groupnumber noaa",
-    "spot": "spot groupspotnumber spotnumber",
-    "latitude": "latitude heliographiclatitude",
-    "longitude": "longitude lcm",
-    "carrington_longitude": "carringtonlongitude heliographiclongitude",
-    "spot_area": "spotarea correctedprojectedwholespot correctedwholespot",
-    "umbra_area": "umbraarea correctedprojectedumbra correctedumbra",
+_SPELLINGS = {
+    "code": ("datacode",),
+    "group": ("group", "groupnumber", "noaa"),
+    "spot": ("spot", "groupspotnumber", "spotnumber"),
+    "latitude": ("latitude", "heliographiclatitude"),
+    "longitude": ("longitude", "lcm"),
+    "carrington_longitude": ("carringtonlongitude", "heliographiclongitude"),
+    "spot_area": ("spotarea", "correctedprojectedwholespot", "correctedwholespot"),
+    "umbra_area": ("umbraarea", "correctedprojectedumbra", "correctedumbra"),
 }
 _NEEDED = ("group", "latitude", "longitude", "spot_area")
 _MEASURES = ("latitude", "longitude", "carrington_longitude", "spot_area", "umbra_area")
-_NATIVE_ROW = r"(?i)^\s*[dgsh] +\d{4}( +\d\d?){5} "
+# s 2002 03 31 06 30 15 ...
+_NATIVE_ROW = re.compile(r"(?i)^\s*[dgsh] +\d{4}( +\d\d?){5} ")
+# The code that leads a spot's row or a group's, even one that is cut off after it.
+_SPOT_ROW = r"(?i)^s( +\d|$)"
+_GROUP_ROW = r"(?i)^g( +\d|$)"
+# The end of 9885.0, as a spreadsheet saves a group's number.
+_POINT_ZERO = r"\.0$"
+# What neither 9885 nor 9885m holds.
+_NOT_IN_A_GROUP_NUMBER = r"[^\w-]"
 # The fields of a native spot row. A group's row has no spot number.
 _NATIVE = (
     "code year month day hour minute second group spot projected_umbra projected_spot umbra_area "
@@ -37,13 +46,13 @@ def _native(path: Path) -> tuple[text.Rows, list[str]]:
     with files.open_file(path) as file:
         content = file.read()
     lines = pc.utf8_trim_whitespace(pa.array(content.split("\n")))
-    for code in "sg":
-        chosen = np.flatnonzero(pc.match_substring_regex(lines, rf"(?i)^{code}( +\d|$)"))
-        if chosen.size:
-            break
-    else:
+    names = _NATIVE.split()
+    chosen = np.flatnonzero(pc.match_substring_regex(lines, _SPOT_ROW))
+    if not chosen.size:
+        names.remove("spot")
+        chosen = np.flatnonzero(pc.match_substring_regex(lines, _GROUP_ROW))
+    if not chosen.size:
         raise InputError("it has no spot or group rows")
-    names = [name for name in _NATIVE.split() if code == "s" or name != "spot"]
     fields = pc.utf8_split_whitespace(lines.take(chosen))
     short = np.flatnonzero(pc.list_value_length(fields).to_numpy() < len(names))
     if short.size:
@@ -54,11 +63,11 @@ def _native(path: Path) -> tuple[text.Rows, list[str]]:
 
 def _rows(path: Path) -> tuple[text.Rows, list[str]]:
     head = files.read_head(path)
-    if any(re.match(_NATIVE_ROW, line) for line in head[:50]):
+    if any(_NATIVE_ROW.match(line) for line in head[:50]):
         return _native(path)
 
     def score(names: list[str]) -> int:
-        found = catalog.find_columns(names, _ALIASES).keys()
+        found = catalog.find_columns(names, _SPELLINGS).keys()
         return len(found) if found >= set(_NEEDED) and times.time_columns(names) else 0
 
     table = text.find_table(path, head, score)
@@ -69,7 +78,7 @@ def _rows(path: Path) -> tuple[text.Rows, list[str]]:
 
 def _read(path: Path) -> pd.DataFrame:
     rows, names = _rows(path)
-    found = catalog.find_columns(names, _ALIASES)
+    found = catalog.find_columns(names, _SPELLINGS)
     with rows.located():
         time = times.Dates().of_rows(rows, times.time_columns(names))
         values = {
@@ -81,8 +90,8 @@ def _read(path: Path) -> pd.DataFrame:
         # A negative area is the number of the spot whose row holds the shared area.
         values[name] = np.maximum(values[name], 0)
     group = pc.ascii_lower(text.clean(rows[found["group"]])).fill_null("")
-    group = pc.replace_substring_regex(group, r"\.0$", "")
-    if odd := text.first_match(group, r"[^\w-]"):
+    group = pc.replace_substring_regex(group, _POINT_ZERO, "")
+    if odd := text.first_match(group, _NOT_IN_A_GROUP_NUMBER):
         raise InputError(f"{odd!r} is not a group number")
     noaa = pc.if_else(pc.ascii_is_decimal(group), group, "0").cast(pa.int64())
     spot = np.nan_to_num(values.pop("spot")).astype(np.int64)
@@ -108,11 +117,11 @@ def read_debrecen(paths: Paths) -> pd.DataFrame:
         (millionths of the hemisphere). An area that spots share is in one row and 0 in the
         others, so sums are right. A file of groups alone gives a row for each, with ``spot`` 0.
     """
-    skipped: list[str] = []
-    frames = catalog.read_each([(path.name, path) for path in expand(paths)], _read, skipped)
+    remarks = Remarks()
+    frames = catalog.read_each([(path.name, path) for path in expand(paths)], _read, remarks)
     if len(frames) > 1:
         # The yearly files repeat one another, and a group's row would count its spots again.
         spots = pd.concat(frames).drop_duplicates()
         listed = (spots["spot"] > 0).groupby([spots["time"], spots["group"]]).transform("any")
         frames = [spots[(spots["spot"] > 0) | ~listed]]
-    return catalog.finished(frames, ["time"], skipped)
+    return catalog.finished(frames, ["time"], remarks)

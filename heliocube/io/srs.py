@@ -2,7 +2,8 @@
 
 import re
 import tarfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
@@ -13,59 +14,89 @@ import pyarrow as pa
 from heliocube.errors import InputError
 from heliocube.io import catalog, files, text, times
 from heliocube.io.paths import Paths, expand
+from heliocube.notes import Remarks
 
 MAX_REPORT_CHARS = 2**16
-_ALIASES = {
-    "noaa": "noaa noaanumber nmbr number region regionnumber ar",
-    "location": "location",
-    "latitude": "latitude lat",
-    "longitude": "longitude lon",
-    "carrington_longitude": "carringtonlongitude lo",
-    "spot_area": "spotarea area",
-    "mcintosh": "mcintosh zclass z",
-    "mount_wilson": "mountwilson magtyperaw magtype hale haleclass",
+_SPELLINGS = {
+    "noaa": ("noaa", "noaanumber", "nmbr", "number", "region", "regionnumber", "ar"),
+    "location": ("location",),
+    "latitude": ("latitude", "lat"),
+    "longitude": ("longitude", "lon"),
+    "carrington_longitude": ("carringtonlongitude", "lo"),
+    "spot_area": ("spotarea", "area"),
+    "mcintosh": ("mcintosh", "zclass", "z"),
+    "mount_wilson": ("mountwilson", "magtyperaw", "magtype", "hale", "haleclass"),
 }
 _GREEK = str.maketrans(
     {"\u03b1": " alpha ", "\u03b2": " beta ", "\u03b3": " gamma ", "\u03b4": " delta "}
 )
+# What a spreadsheet puts between the words of a report.
 _SEPARATORS = str.maketrans(',;\t"\xa0', "     ")
+
+# 2002_SRS.tar.gz, 2002.tgz
+_ARCHIVE_NAME = re.compile(r"(?i)\.(tar(\.\w+)?|tgz)$")
+# "Regions with Sunspots" or "SRS Number 91", near the top of every report.
+_REPORT_MARK = re.compile(r"(?i)regions\W+with\W+sunspots|srs\W+number")
+# I.  REGIONS WITH SUNSPOTS.  LOCATIONS VALID AT 31/2400Z
 _SPOTS = re.compile(r"REGIONS +WITH +SUNSPOTS.*")
+_VALID_UNTIL = re.compile(r"VALID +AT +(\d\d?)/2400")
+# IA. H-ALPHA PLAGES WITHOUT SPOTS
 _SPOTS_END = re.compile(r"^ *(IA\b|II\b|NNN)", re.MULTILINE)
-_ROW = re.compile(
+# SRS NUMBER 91 ISSUED AT 0030Z ON 01 APR 2002
+_ISSUED_ON = re.compile(r"ISSUED +AT +\S+ +ON +(.*\S)")
+# :ISSUED: 2002 APR 01 0030 UTC
+_ISSUED = re.compile(r":ISSUED: *(.*?) +\d{4} +UT")
+# 20020401SRS.txt
+_DATE_IN_NAME = re.compile(r"(\d{8})")
+# 9885 N10E14   320  0600 EKC  12   25 BETA-GAMMA
+_GROUP = re.compile(
     r" *(\d{1,5})[A-Z]? +([NS]\d\d? ?[EW]\d{1,3}) +(-?\d{1,3}) +(\d{1,4})"
     r"(?: +([A-Z]{3}))?(?: +\d+){0,2} *((?:ALPHA|BETA|GAMMA|DELTA|[- ])*)"
 )
+# The header "NMBR LOCATION ...", a spotless day's "NONE", or a blank line.
+_NO_GROUP = re.compile(r" *(NMBR|NONE|$)")
+# "beta" and "gamma" in "beta - gamma"
+_WORD = re.compile("[a-z]+")
 
 
-class _Report(NamedTuple):
+class _Line(NamedTuple):
+    """The cells of one group in a report."""
+
+    time: str
+    noaa: str
+    location: str
+    carrington_longitude: str
+    spot_area: str
+    mcintosh: str
+    mount_wilson: str
+
+
+@dataclass(frozen=True)
+class _Report:
     day: str
     corrected: bool
-    rows: list[tuple[str, ...]]
+    lines: list[_Line]
 
 
-def _day(report: str, name: str) -> str:
+def _day(heading: str, name: str) -> str:
     """Return the day at whose start the positions hold, from whichever date agrees with that."""
-    valid = re.search(r"VALID +AT +(\d\d?)/2400", report)
-    dates = [
-        re.search(r"ISSUED +AT +\S+ +ON +(.*\S)", report),
-        re.search(r":ISSUED: *(.*?) +\d{4} +UT", report),
-        re.search(r"(\d{8})", name),
-    ]
+    valid_until = _VALID_UNTIL.search(heading)
+    dates = [_ISSUED_ON.search(heading), _ISSUED.search(heading), _DATE_IN_NAME.search(name)]
     days, problem = [], InputError("it gives no date of issue")
     for date in filter(None, dates):
         try:
-            days.append(np.datetime64(times.Dates().day(date[1]), "D"))
+            days.append(pd.Timestamp(times.Dates().day(date[1])))
         except InputError as error:
             problem = error
-            continue
-        if not valid or (days[-1] - np.timedelta64(1, "D")).item().day == int(valid[1]):
-            return str(days[-1])
     if not days:
         raise problem
-    return str(days[0])
+    if valid_until:
+        agreeing = [day for day in days if (day - pd.Timedelta("1D")).day == int(valid_until[1])]
+        days = agreeing or days
+    return days[0].date().isoformat()
 
 
-def _report(name: str, content: str, skipped: list[str]) -> _Report:
+def _report(name: str, content: str, remarks: Remarks) -> _Report:
     content = content.upper()
     if any(mark in content for mark in ';\t"\xa0') or content.count(",") > 5:
         content = content.translate(_SEPARATORS)
@@ -75,25 +106,19 @@ def _report(name: str, content: str, skipped: list[str]) -> _Report:
     end = _SPOTS_END.search(content, start.end())
     if not end:
         raise InputError("the report is cut off in its list of regions with sunspots")
-    day, rows = _day(content[: start.end()], name), []
-    first = content.count("\n", 0, start.end()) + 1
-    for number, line in enumerate(content[start.end() : end.start()].split("\n"), first):
-        if row := _ROW.fullmatch(line):
-            rows.append((day, *row.groups("")))
-        elif not re.match(r" *(NMBR|NONE|$)", line):
-            skipped.append(f"{name}: line {number}: {line.strip()[:60]!r} is not a region")
-    return _Report(day, "CORRECTED" in content[: start.start()], rows)
+    heading = content[: start.end()]
+    day, lines = _day(heading, name), []
+    listing = content[start.end() : end.start()].split("\n")
+    for number, line in enumerate(listing, heading.count("\n") + 1):
+        if group := _GROUP.fullmatch(line):
+            lines.append(_Line(day, *group.groups("")))
+        elif not _NO_GROUP.match(line):
+            remarks.skipped.append(f"{name}: line {number}: {line.strip()[:60]!r} is not a region")
+    return _Report(day, "CORRECTED" in heading, lines)
 
 
-def _classes(values: list[str | None], mount_wilson: bool) -> pd.Series:
-    """Spell classes one way, as in Dso and beta-gamma. A missing one is empty."""
-
-    def spelled(value: str) -> str:
-        words = re.findall("[a-z]+", value.lower().translate(_GREEK))
-        return "-".join(words) if mount_wilson else value.capitalize()
-
-    spellings = {value: spelled(value or "") for value in set(values)}
-    return pd.Series([spellings[value] for value in values], dtype=str)
+def _mount_wilson(spelling: str) -> str:
+    return "-".join(_WORD.findall(spelling.lower().translate(_GREEK)))
 
 
 def _frame(rows: text.Rows, time: np.ndarray, found: dict[str, int]) -> pd.DataFrame:
@@ -102,28 +127,32 @@ def _frame(rows: text.Rows, time: np.ndarray, found: dict[str, int]) -> pd.DataF
 
     def classes(name: str) -> pd.Series:
         values = rows.strings(found[name]) if name in found else [None] * len(rows)
-        return _classes(list(values), name == "mount_wilson")
+        return pd.Series([value or "" for value in values], dtype=str)
 
-    place = {name: numbers(name) for name in ("latitude", "longitude")}
+    place = {"latitude": numbers("latitude"), "longitude": numbers("longitude")}
     if "location" in found:
         cells = text.clean(rows[found["location"]])
         if odd := text.first_match(cells, f"(?i)^{catalog.LOCATION}$", invert=True):
             raise text.CellError(odd, "is not a location like S08E48")
         place = catalog.positions(cells)
+    mount_wilson = classes("mount_wilson")
+    spellings = {spelling: _mount_wilson(spelling) for spelling in mount_wilson.unique()}
     return pd.DataFrame(
         {
             "time": time,
             "noaa": catalog.unwrap(numbers("noaa"), time),
             **place,
-            **{name: numbers(name) for name in ("carrington_longitude", "spot_area")},
-            **{name: classes(name) for name in ("mcintosh", "mount_wilson")},
+            "carrington_longitude": numbers("carrington_longitude"),
+            "spot_area": numbers("spot_area"),
+            "mcintosh": classes("mcintosh").str.capitalize(),
+            "mount_wilson": mount_wilson.map(spellings).astype(str),
         }
     )
 
 
 def _table(path: Path, head: list[str], day_first: bool | None) -> pd.DataFrame:
     def score(names: list[str]) -> int:
-        found = catalog.find_columns(names, _ALIASES).keys()
+        found = catalog.find_columns(names, _SPELLINGS).keys()
         placed = "location" in found or found >= {"latitude", "longitude"}
         return len(found) if placed and "noaa" in found and times.time_columns(names) else 0
 
@@ -138,7 +167,7 @@ def _table(path: Path, head: list[str], day_first: bool | None) -> pd.DataFrame:
         time = times.Dates(day_first).of_rows(rows, times.time_columns(table.names))
         if np.isnat(time).any():
             raise InputError("a row has no date")
-        return _frame(rows, time, catalog.find_columns(table.names, _ALIASES))
+        return _frame(rows, time, catalog.find_columns(table.names, _SPELLINGS))
 
 
 def _members(path: Path) -> Iterator[tuple[str, str]]:
@@ -147,15 +176,44 @@ def _members(path: Path) -> Iterator[tuple[str, str]]:
         with tarfile.open(path) as archive:
             for member in archive:
                 name = PurePosixPath(member.name).name
-                if (
-                    member.isfile()
-                    and not name.startswith(".")
-                    and (file := archive.extractfile(member))
-                ):
+                if not member.isfile() or name.startswith("."):
+                    continue
+                if file := archive.extractfile(member):
                     content = file.read(MAX_REPORT_CHARS).decode("utf-8-sig", "replace")
                     yield name, "\n".join(content.splitlines())
     except tarfile.TarError as error:
         raise InputError("the tar archive is cut off or damaged") from error
+
+
+def _read(path: Path, day_first: bool | None, remarks: Remarks) -> list[_Report] | pd.DataFrame:
+    if _ARCHIVE_NAME.search(path.name):
+        members = [(f"{path.name}/{name}", (name, body)) for name, body in _members(path)]
+        if not members:
+            raise InputError("the archive holds no files")
+        return catalog.read_each(members, lambda member: _report(*member, remarks), remarks)
+    head = files.read_head(path)
+    content = "\n".join(head)
+    if _REPORT_MARK.search(content[:2000]):
+        return [_report(path.name, content, remarks)]
+    return _table(path, head, day_first)
+
+
+def _joined(
+    reports: Sequence[_Report], tables: Sequence[pd.DataFrame], remarks: Remarks
+) -> pd.DataFrame:
+    """Take each day once: from a corrected report, or a report, or the first table."""
+    by_day = {report.day: report for report in sorted(reports, key=lambda one: one.corrected)}
+    lines = [line for report in by_day.values() for line in report.lines]
+    rows = text.Rows.of(lines, len(_Line._fields))
+    places = {name: place for place, name in enumerate(_Line._fields)}
+    frames = [_frame(rows, rows[places["time"]].cast(pa.timestamp("ns")).to_numpy(), places)]
+    days = np.array(list(by_day), "M8[ns]")
+    for table in tables:
+        frames.append(table[~table["time"].isin(days)])
+        days = np.union1d(days, table["time"].unique())
+    regions = catalog.finished(frames, ["time", "noaa"], remarks)
+    regions.attrs["report_times"] = np.sort(days).astype("M8[s]").astype(str).tolist()
+    return regions
 
 
 def read_srs(paths: Paths, *, day_first: bool | None = None) -> pd.DataFrame:
@@ -178,33 +236,9 @@ def read_srs(paths: Paths, *, day_first: bool | None = None) -> pd.DataFrame:
         ``mount_wilson``. ``attrs["report_times"]`` lists the time of every report as ISO text,
         spotless days included, and ``attrs["skipped"]`` what could not be read.
     """
-    skipped: list[str] = []
-
-    def read(path: Path) -> list[_Report] | pd.DataFrame:
-        if re.search(r"\.(tar(\.\w+)?|tgz)$", path.name.lower()):
-            members = [(f"{path.name}/{name}", (name, body)) for name, body in _members(path)]
-            if not members:
-                raise InputError("the archive holds no files")
-            return catalog.read_each(members, lambda member: _report(*member, skipped), skipped)
-        head = files.read_head(path)
-        content = "\n".join(head)
-        if re.search(r"(?i)regions\W+with\W+sunspots|srs\W+number", content[:2000]):
-            return [_report(path.name, content, skipped)]
-        return _table(path, head, day_first)
-
-    results = catalog.read_each([(path.name, path) for path in expand(paths)], read, skipped)
-    found = [report for result in results if isinstance(result, list) for report in result]
-    reports = {report.day: report for report in sorted(found, key=lambda r: r.corrected)}
-    names = ("time", "noaa", "location", "carrington_longitude", "spot_area", "mcintosh")
-    cells = [row for report in reports.values() for row in report.rows]
-    rows = text.Rows.of(cells, len(names) + 1)
-    columns = {name: i for i, name in enumerate((*names, "mount_wilson"))}
-    frames = [_frame(rows, rows[0].cast(pa.timestamp("ns")).to_numpy(), columns)]
-    days = np.array(list(reports), "M8[ns]")
-    for table in (result for result in results if isinstance(result, pd.DataFrame)):
-        # Where a day comes twice, the report itself counts, or else the first table.
-        frames.append(table[~table["time"].isin(days)])
-        days = np.union1d(days, table["time"].unique())
-    regions = catalog.finished(frames, ["time", "noaa"], skipped)
-    regions.attrs["report_times"] = np.sort(days).astype("M8[s]").astype(str).tolist()
-    return regions
+    remarks = Remarks()
+    named = [(path.name, path) for path in expand(paths)]
+    results = catalog.read_each(named, lambda path: _read(path, day_first, remarks), remarks)
+    reports = [report for result in results if isinstance(result, list) for report in result]
+    tables = [result for result in results if isinstance(result, pd.DataFrame)]
+    return _joined(reports, tables, remarks)

@@ -9,14 +9,15 @@ from heliocube.io import catalog, files
 from heliocube.io.events import goes, richardson_cane, table
 from heliocube.io.paths import Paths, expand
 from heliocube.io.times import Dates
+from heliocube.notes import Remarks
 
 __all__ = ["read_events"]
 
 
-def _read(path: Path, dates: Dates, skipped: list[str]) -> pd.DataFrame:
+def _read(path: Path, dates: Dates, remarks: Remarks) -> pd.DataFrame:
     head = files.read_head(path)
     if goes.matches(head):
-        return goes.read(path, skipped)
+        return goes.read(path, remarks)
     events = richardson_cane.read(path, head, dates)
     events = table.read(path, head, dates) if events is None else events
     for _, event in events[~(events["start"] <= events["end"])].head(1).iterrows():
@@ -46,7 +47,7 @@ def read_events(path: Paths, *, day_first: bool | None = None) -> pd.DataFrame:
         ``disturbance`` comes earlier. A shock ends as it starts. Flares have ``peak``,
         ``goes_class``, ``peak_flux`` (W/m2), ``noaa`` (0 if none), ``latitude`` and ``longitude``.
     """
-    skipped: list[str] = []
+    remarks = Remarks()
     named = [(file.name, file) for file in expand(path)]
-    frames = catalog.read_each(named, lambda file: _read(file, Dates(day_first), skipped), skipped)
-    return catalog.finished(frames, ["start"], skipped)
+    frames = catalog.read_each(named, lambda file: _read(file, Dates(day_first), remarks), remarks)
+    return catalog.finished(frames, ["start"], remarks)

@@ -10,13 +10,18 @@ import pyarrow.compute as pc
 
 from heliocube.errors import InputError
 from heliocube.io import catalog, files, text
+from heliocube.notes import Remarks
 
 FLUX_EXPONENT = {"A": -8, "B": -7, "C": -6, "M": -5, "X": -4}
+# 31777000102  2220
 _START = re.compile(r"31\d{9}[ A-Z]{2}\d{4}")
+# 31777000102  2220 2237 2227 S15E03SF                       C 51    GOES 3.3E-03  8813
 _ROW = re.compile(
     r"31\d{3}(?P<date>\d{6})..(?P<start>\d{4}).(?P<end>.{4}).(?P<peak>.{4}).(?P<location>.{6})"
     r".{25}(?P<letter>[ABCMX])(?P<size>[ \d]\d[ \d]|  \d).{17}(?P<noaa>.{5})"
 )
+# The blank that a few rows have for the last digit of the size, as in "C 8 ".
+_LAST_BLANK = " $"
 
 
 def matches(head: list[str]) -> bool:
@@ -37,19 +42,21 @@ def _digits(cells: pa.ChunkedArray) -> np.ndarray:
 
 
 def _times(day: np.ndarray, cells: pa.ChunkedArray) -> np.ndarray:
+    """Add times of day like 2227 to their days. An impossible one gives NaT."""
     hour, minute = np.divmod(_digits(cells), 100)
     return day + np.where((hour <= 24) & (minute < 60), hour * 60 + minute, np.nan).astype("m8[m]")
 
 
-def read(path: Path, skipped: list[str]) -> pd.DataFrame:
-    """Read one list. Lines that are not flares go in `skipped`."""
+def read(path: Path, remarks: Remarks) -> pd.DataFrame:
+    """Read one list. Lines that are not flares are skipped."""
     found = []
     with files.open_file(path) as file:
         for number, line in enumerate(file, 1):
             if row := _ROW.match(line.rstrip().upper().ljust(85)):
                 found.append(row.groups())
             elif line[:1].isdigit():
-                skipped.append(f"{path.name}: line {number} is cut off or has no flare class")
+                fault = f"line {number} is cut off or has no flare class"
+                remarks.skipped.append(f"{path.name}: {fault}")
     if not found:
         raise InputError("it has no whole row")
     rows = text.Rows.of(found, _ROW.groups)
@@ -59,13 +66,11 @@ def read(path: Path, skipped: list[str]) -> pd.DataFrame:
     if np.isnat(start).any():
         raise InputError(f"flare {np.isnat(start).argmax() + 1} has an impossible date or start")
     # Only the start is dated, so a time far before it is on the next day.
-    late = np.timedelta64(12, "h")
-    end, peak = (np.where(t < start - late, t + 2 * late, t) for t in (end, peak))
-    # The size is in tenths, and a few rows leave its last digit blank.
-    size = _digits(pc.replace_substring_regex(cells["size"], " $", "0")) / 10
-    classes = pd.Series(
-        [f"{a}{b:.1f}" for a, b in zip(cells["letter"].to_pylist(), size, strict=True)]
-    )
+    far_before = start - np.timedelta64(12, "h")
+    end, peak = (np.where(t < far_before, t + np.timedelta64(1, "D"), t) for t in (end, peak))
+    tenths = _digits(pc.replace_substring_regex(cells["size"], _LAST_BLANK, "0"))
+    sizes = zip(cells["letter"].to_pylist(), tenths / 10, strict=True)
+    classes = pd.Series([f"{letter}{size:.1f}" for letter, size in sizes])
     noaa = _digits(cells["noaa"])
     return pd.DataFrame(
         {

@@ -13,22 +13,43 @@ from heliocube.io import catalog, text, times
 from heliocube.io.events.goes import peak_flux
 from heliocube.io.events.richardson_cane import annotated
 
-_ALIASES = {
-    # Where a list has both, the magnetic obstacle ("mo") is the ejecta.
-    "start": "mostarttime start starttime begin begintime icmestart icmestarttime tstart "
-    "eventstarttime onset startdate",
-    "end": "moendtime end endtime stop stoptime icmeend icmeendtime tend eventendtime enddate",
-    "peak": "peak peaktime eventpeaktime",
-    "disturbance": "disturbance datetime",
-    "start_day": "startdate",
-    "end_day": "enddate",
-    "kind": "kind",
+_SPELLINGS = {
+    "start": (
+        "mostarttime",
+        "start",
+        "starttime",
+        "begin",
+        "begintime",
+        "icmestart",
+        "icmestarttime",
+        "tstart",
+        "eventstarttime",
+        "onset",
+        "startdate",
+    ),
+    "end": (
+        "moendtime",
+        "end",
+        "endtime",
+        "stop",
+        "stoptime",
+        "icmeend",
+        "icmeendtime",
+        "tend",
+        "eventendtime",
+        "enddate",
+    ),
+    "peak": ("peak", "peaktime", "eventpeaktime"),
+    "disturbance": ("disturbance", "datetime"),
+    "start_day": ("startdate",),
+    "end_day": ("enddate",),
+    "kind": ("kind",),
 }
 
 
 def _find(names: list[str]) -> dict[str, int]:
     bare = [re.sub(r"(?i)[\s_(\[]+utc?[)\]]?$", "", name) for name in names]
-    return catalog.find_columns(bare, _ALIASES)
+    return catalog.find_columns(bare, _SPELLINGS)
 
 
 def _score(names: list[str]) -> int:
