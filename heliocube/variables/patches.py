@@ -3,6 +3,7 @@
 from heliocube.variables.variable import Variable
 
 VARIABLES: tuple[Variable, ...] = (
+    Variable("rotation", "", "Carrington rotation of a synoptic map", kind="flag"),
     Variable("pixels", "", "patch: continuum over the quiet Sun, then field over 2500 G"),
     Variable("dictionary", "", "the elements of which patches are mixes"),
     Variable("coefficients", "", "weight of each dictionary element in a patch"),

@@ -1,0 +1,5 @@
+"""The Wilcox Solar Observatory's charts: text, of the line-of-sight field in microtesla."""
+
+from heliocube.missions.synoptic.observatory import Observatory
+
+WSO = Observatory("WSO", gauss_per_unit=0.01, line_of_sight=True)
