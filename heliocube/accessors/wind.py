@@ -19,3 +19,4 @@ class WindAccessor(Accessor):
     fit = Delegate(lambda: models.wind_fit.fit)
     class_statistics = Delegate(lambda: wind.class_statistics)
     backmap = Delegate(lambda: wind.backmap)
+    to_1au = Delegate(lambda: wind.to_1au)

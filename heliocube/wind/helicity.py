@@ -1,12 +1,12 @@
 """Normalised cross-helicity and residual energy."""
 
 from functools import partial
-from typing import Any
 
 import numpy as np
 import xarray as xr
 
 from heliocube import variables
+from heliocube.aliases import Duration
 from heliocube.errors import InputError
 from heliocube.variables.wind_measured import B_VECTORS, V_VECTORS
 from heliocube.wind.derived import alfven_speed
@@ -39,7 +39,7 @@ def helicity(
 
 
 def cross_helicity(
-    ds: xr.Dataset, window: Any = "3h", *, center: bool = True, min_samples: int | None = None
+    ds: xr.Dataset, window: Duration = "3h", *, center: bool = True, min_samples: int | None = None
 ) -> xr.Dataset:
     """Return the normalised cross-helicity (equation 1 of Amaya et al. 2020).
 

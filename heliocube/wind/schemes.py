@@ -5,6 +5,7 @@ Table 1 of Amaya et al. (2020) prints them with logarithms that do not belong, a
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 import xarray as xr
@@ -12,8 +13,11 @@ import xarray as xr
 from heliocube import variables
 from heliocube.errors import choose
 from heliocube.wind.derived import needs, quantity
+from heliocube.wind.place import PLACE
+from heliocube.wind.scaling import to_1au
 from heliocube.wind.series import Columns, lacking, pointwise, require
 
+SchemeName = Literal["Z09", "X15", "vS15", "B20"]
 CH, SR, TR = "coronal_hole", "sector_reversal", "transient"
 
 
@@ -50,7 +54,7 @@ class Scheme:
         return np.select([~valid, *tests.values()], codes, 1)
 
 
-SCHEMES = {
+SCHEMES: dict[SchemeName, Scheme] = {
     "Z09": Scheme(("O7to6", "oxygen_excess"), _zhao),
     "X15": Scheme(("ejecta_index", "hole_index", "reversal_index"), _xu),
     "vS15": Scheme(("O7to6", "C6to5"), _von_steiger),
@@ -58,13 +62,13 @@ SCHEMES = {
 }
 
 
-def available(ds: xr.Dataset) -> list[str]:
+def available(ds: xr.Dataset) -> list[SchemeName]:
     """Return the schemes that a Dataset has the inputs for."""
     return [name for name, rule in SCHEMES.items() if not lacking(ds, needs(rule.inputs))]
 
 
-def scheme(ds: xr.Dataset, name: str) -> xr.DataArray:
-    """Classify the wind by an empirical scheme.
+def scheme(ds: xr.Dataset, name: SchemeName) -> xr.DataArray:
+    """Classify the wind, as it would be at 1 AU, by an empirical scheme.
 
     Parameters
     ----------
@@ -89,6 +93,6 @@ def scheme(ds: xr.Dataset, name: str) -> xr.DataArray:
     names, meanings = needs(rule.inputs), variables.REGISTRY[name].meanings
     require(ds, names, name)
     outputs = {name: variables.attrs(name)}
-    return pointwise(ds, names, lambda table: [rule.labels(table, meanings)], outputs, np.int8)[
-        name
-    ]
+    scaled = to_1au(ds[[*names, *(part for part in PLACE if part in ds)]])
+    found = pointwise(scaled, names, lambda table: [rule.labels(table, meanings)], outputs, np.int8)
+    return found[name]

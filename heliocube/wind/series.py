@@ -3,19 +3,31 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 import xarray as xr
-from numpy.typing import DTypeLike
+from numpy.typing import ArrayLike, DTypeLike
 
 from heliocube import variables
+from heliocube.aliases import Attributes
 from heliocube.errors import InputError
 from heliocube.parallel import spans, threaded
+
+if TYPE_CHECKING:
+    from dask.array import Array
 
 PIECE = 2**15
 Columns = Mapping[str, np.ndarray]
 Kernel = Callable[[np.ndarray, Columns], Sequence[np.ndarray]]
+
+
+def nanoseconds(times: ArrayLike) -> np.ndarray:
+    """Return dates as nanoseconds of UTC. Those with no time zone are taken to be in UTC."""
+    if isinstance(getattr(times, "dtype", None), pd.DatetimeTZDtype):
+        times = pd.DatetimeIndex(times).tz_convert(None)
+    return np.asarray(times, "datetime64[ns]").view(np.int64)
 
 
 @dataclass
@@ -26,11 +38,11 @@ class Clock:
 
     @cached_property
     def times(self) -> np.ndarray:
-        """The times, in nanoseconds."""
+        """The times, in nanoseconds of UTC."""
         time = self.ds.variables.get("time")
         if time is None or time.dims != ("time",) or time.dtype.kind != "M":
             raise InputError("this needs a Dataset with a `time` axis of dates")
-        return np.asarray(time.values, "datetime64[ns]").view(np.int64)
+        return nanoseconds(time.data if isinstance(time.dtype, pd.DatetimeTZDtype) else time.values)
 
     @cached_property
     def steps(self) -> tuple[int, int]:
@@ -42,8 +54,10 @@ class Clock:
             return steps.min(), steps.max()
 
         found = np.array(threaded(extremes, parts) or [(1, 1)])
-        if found.min() <= 0:
-            raise InputError("times must rise strictly; sort them and drop the duplicates")
+        if found.min() <= 0 or np.isnat(self.times[:1].view("M8[ns]")).any():
+            raise InputError(
+                "times must rise strictly; sort them, and drop any repeated or missing"
+            )
         return int(found.min()), int(found.max())
 
     @cached_property
@@ -60,7 +74,7 @@ class Clock:
         ahead = np.searchsorted(self.times, self.times + reach, side="right")
         return int((ahead - np.arange(len(ahead))).max()) - 1
 
-    def lazy_times(self, chunks: tuple[int, ...]) -> Any:
+    def lazy_times(self, chunks: tuple[int, ...]) -> "Array":
         """Return the times on Dask. A regular grid is rebuilt there, to keep the graph small."""
         import dask.array as da
 
@@ -70,6 +84,41 @@ class Clock:
         return (
             da.arange(len(self.times), chunks=(chunks,), dtype=np.int64) * shortest + self.times[0]
         )
+
+
+def series(ds: xr.Dataset, name: str) -> xr.DataArray:
+    """Return a variable as numbers along `time` alone. A constant is repeated."""
+    array = ds[name]
+    extra = [dim for dim in array.dims if dim != "time"]
+    if wide := [dim for dim in extra if array.sizes[dim] != 1]:
+        raise InputError(
+            f"{name} must be a series of numbers along `time` alone, but has the dimension "
+            f"{wide[0]!r} too; select one with .isel({wide[0]}=0)"
+        )
+    _require_numbers(array)
+    array = array.squeeze(extra)
+    return array if array.dims else array.broadcast_like(ds["time"])
+
+
+def _require_numbers(array: xr.DataArray) -> None:
+    if array.dtype.kind not in "biuf":
+        raise InputError(f"{array.name} must be a series of numbers, not of {array.dtype}")
+
+
+def as_cube(ds: xr.Dataset) -> xr.Dataset:
+    """Return a user's Dataset as the readers would give it, lazily if it is lazy.
+
+    Its times are in UTC with no zone, its numbers are in this machine's byte order, and it has no
+    dimension of length 1 but `time`.
+    """
+    times = Clock(ds).times
+    if ds["time"].dtype != np.dtype("M8[ns]"):
+        ds = ds.assign_coords(time=times.view("M8[ns]"))
+    ds = ds.squeeze([dim for dim, size in ds.sizes.items() if size == 1 and dim != "time"])
+    for name, array in ds.variables.items():
+        if isinstance(array.dtype, np.dtype) and not array.dtype.isnative:
+            ds = ds.assign({name: array.astype(array.dtype.newbyteorder())})
+    return ds
 
 
 def require(ds: xr.Dataset, names: Sequence[str], purpose: str) -> None:
@@ -126,16 +175,25 @@ def pointwise(
     ds: xr.Dataset,
     names: Sequence[str],
     kernel: Callable[[Columns], Sequence[np.ndarray]],
-    outputs: Mapping[str, Mapping[str, Any]],
+    outputs: Mapping[str, Attributes],
     dtype: DTypeLike | None = None,
 ) -> xr.Dataset:
     """As `along_time`, for a ``kernel(columns)`` that needs no times, and so takes any shape."""
+    for name in names:
+        _require_numbers(ds[name])
     kind = dtype or np.result_type(np.float32, *(ds[name].dtype for name in names))
-    options: dict[str, Any] = {"names": names, "halo": 0, "width": len(outputs), "kind": kind}
 
     def run(*arrays: np.ndarray) -> np.ndarray:
         columns = [array.ravel() for array in np.broadcast_arrays(*arrays)]
-        found = _run(columns[0], *columns, kernel=lambda _, table: kernel(table), **options)
+        found = _run(
+            columns[0],
+            *columns,
+            kernel=lambda _, table: kernel(table),
+            names=names,
+            halo=0,
+            width=len(outputs),
+            kind=kind,
+        )
         return found.T.reshape(*np.broadcast(*arrays).shape, len(outputs))
 
     result = xr.apply_ufunc(
@@ -158,7 +216,7 @@ def along_time(
     clock: Clock,
     names: Sequence[str],
     kernel: Kernel,
-    outputs: Mapping[str, Mapping[str, Any]],
+    outputs: Mapping[str, Attributes],
     *,
     reach: int = 0,
     dtype: DTypeLike | None = None,
@@ -181,30 +239,35 @@ def along_time(
         By default, the precision of the inputs.
     """
     ds = clock.ds
-    if odd := [n for n in names if ds[n].dims != ("time",) or ds[n].dtype.kind not in "biuf"]:
-        raise InputError(f"{odd[0]} must be a series of numbers along `time` alone")
-    columns = [ds.variables[name].data for name in names]
+    times = clock.times
+    inputs = [series(ds, name) for name in names]
+    columns = [array.data for array in inputs]
     kind = dtype or np.result_type(np.float32, *(column.dtype for column in columns))
     halo = clock.rows_within(reach) if reach else 0
     run = partial(_run, kernel=kernel, names=names, halo=halo, width=len(outputs), kind=kind)
-    chunks = next((ds[name].chunksizes["time"] for name in names if ds[name].chunks), None)
+    chunks = chunks_of(inputs)
     if chunks is None:
-        result = run(clock.times, *columns)
+        result = run(times, *columns)
     else:
         result = _lazily(run, clock, columns, chunks, halo, len(outputs), kind)
     arrays = {name: ("time", result[i], attrs) for i, (name, attrs) in enumerate(outputs.items())}
-    return ds[names[0]].coords.to_dataset().assign(arrays).assign_attrs(ds.attrs)
+    return inputs[0].coords.to_dataset().assign(arrays).assign_attrs(ds.attrs)
+
+
+def chunks_of(arrays: Sequence[xr.DataArray]) -> tuple[int, ...] | None:
+    """Return the chunks of the first lazy series, or None if all are in memory."""
+    return next((array.chunks[0] for array in arrays if array.chunks), None)
 
 
 def _lazily(
     run: Callable[..., np.ndarray],
     clock: Clock,
-    columns: list[Any],
+    columns: Sequence["np.ndarray | Array"],
     chunks: tuple[int, ...],
     halo: int,
     width: int,
     kind: DTypeLike,
-) -> Any:
+) -> "Array":
     import dask.array as da
     from dask.array.overlap import overlap, trim_internal
 

@@ -1,0 +1,24 @@
+"""Where a cube's wind was measured."""
+
+from collections.abc import Sequence
+
+import xarray as xr
+
+from heliocube.errors import InputError
+
+PLACE = ("observer_distance", "observer_latitude", "observer_longitude")
+
+
+def near_earth(ds: xr.Dataset) -> bool:
+    """Tell whether a cube's wind is that of Earth, or is taken to be."""
+    return "observer_distance" not in ds
+
+
+def require_place(ds: xr.Dataset, names: Sequence[str], purpose: str) -> None:
+    """Refuse a cube that lacks one of these parts of its observer's place."""
+    if missing := [name for name in names if name not in ds]:
+        raise InputError(
+            f"{purpose} needs the place of {ds.attrs.get('source', 'the observer')}, which the "
+            f"data do not give; read its position file with them, or add {', '.join(missing)} "
+            "(AU, and Carrington degrees) along time"
+        )
