@@ -16,6 +16,7 @@ from heliocube.errors import InputError
 from heliocube.io.paths import expand, listed
 from heliocube.store.folder import WORK, Folder, disk_errors
 from heliocube.store.lock import Lock
+from heliocube.store.outputs import job_files
 from heliocube.version import __version__
 
 PRODUCTS = ("result.zarr", "model.zarr", "classes.csv", "regions.csv", "report.html")
@@ -59,7 +60,9 @@ class Run:
     Everything is written to a work folder, which a killed job finds again as it left it.
     """
 
-    def __init__(self, folder: Folder, record: dict[str, Any], lock: Lock) -> None:
+    def __init__(self, folder: Folder, record: dict[str, Any], lock: Lock, products) -> None:
+        self.products = products
+        self.published = None
         self.folder = folder
         self.record = record
         self._lock = lock
@@ -99,7 +102,7 @@ class Run:
         full = {
             **self.record,
             "out": self.folder.name,
-            "files": [name for name in PRODUCTS if name in written],
+            "files": [name for name in self.products if name in written],
             **summary,
         }
         # NaN is not JSON.
@@ -110,20 +113,13 @@ class Run:
         return dict(full)
 
 
-def _owned(folder: Folder) -> list[str]:
-    summary = folder.read_json(SUMMARY)
-    if not isinstance(summary, dict) or "heliocube_version" not in summary:
-        return []
-    return [SUMMARY, *(name for name in PRODUCTS if name in summary.get("files", ()))]
-
-
 def _finish_publishing(folder: Folder) -> None:
     """Swap a finished job's products in. Safe to repeat; the summary is the last to arrive."""
     summary = folder.read_json(f"{_RUN}/{SUMMARY}")
     if summary is None:
         return
     if folder.read_json(f"{_RUN}/old.json") is None:
-        folder.write_json(f"{_RUN}/old.json", _owned(folder))
+        folder.write_json(f"{_RUN}/old.json", job_files(folder))
     for name in folder.read_json(f"{_RUN}/old.json"):
         if name.endswith(".zarr"):
             folder.remove(f"{name}/zarr.json")  # Half a store must not open.
@@ -141,6 +137,14 @@ def _discard(folder: Folder) -> None:
         folder.remove(f"{_RUN}/{name}")
 
 
+def settle(out: store.Location) -> None:
+    """Finish publishing a job that was cut short, before any of its products is read."""
+    folder = Folder(out)
+    if folder.exists(f"{_RUN}/{SUMMARY}"):
+        with Lock(folder):
+            _finish_publishing(folder)
+
+
 @contextlib.contextmanager
 def start(
     out: store.Location,
@@ -148,6 +152,7 @@ def start(
     parameters: Mapping[str, Any],
     inputs: Mapping[str, Any],
     *,
+    products: Iterable[str] = PRODUCTS,
     restart: bool = False,
 ) -> Iterator[Run]:
     """Begin a job in the folder `out`, or resume the same one if it was cut short.
@@ -178,7 +183,7 @@ def start(
     }
     with disk_errors(folder), Lock(folder) as lock:
         _finish_publishing(folder)
-        if foreign := {SUMMARY, *PRODUCTS}.intersection(folder.entries()) - set(_owned(folder)):
+        if foreign := {SUMMARY, *products}.intersection(folder.entries()) - set(job_files(folder)):
             raise InputError(
                 f"{folder.name} holds {min(foreign)}, which no heliocube job wrote; "
                 "give another folder for the output"
@@ -195,7 +200,7 @@ def start(
                 "to resume it, or pass --restart to discard it"
             )
         try:
-            yield Run(folder, record, lock)
+            yield Run(folder, record, lock, products)
         except InputError:
             # The user must change something, so there is nothing to resume.
             if earlier is None:
