@@ -2,20 +2,21 @@
 
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, ClassVar, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from heliocube.errors import InputError, choose
-from heliocube.learn.pca import PCA
+from heliocube.learn.pca import PCA, Start
 from heliocube.learn.rows import Rows
 
 if TYPE_CHECKING:
     import torch
 
 SAMPLE_LIMIT = 100_000
-OPTIMIZERS = {"adam": "Adam", "sgd": "SGD", "rmsprop": "RMSprop"}
+Optimizer = Literal["adam", "sgd", "rmsprop"]
+OPTIMIZERS: dict[Optimizer, str] = {"adam": "Adam", "sgd": "SGD", "rmsprop": "RMSprop"}
 PATIENCE = 10
 POLISH_ROWS = 2**14
 # GELU is within 1% of a straight line above this.
@@ -44,13 +45,15 @@ def _forward(
 class Autoencoder:
     """An autoencoder of rows in [0, 1]. `heliocube.models.embedding.autoencoder` describes it."""
 
+    needs_unit_range: ClassVar[bool] = True
+
     n_components: int = 10
     hidden: tuple[int, ...] = ()
     epochs: int = 500
     learning_rate: float = 0.003
-    optimizer: str = "adam"
+    optimizer: Optimizer = "adam"
     batch_size: int = 512
-    init: str = "pca"
+    init: Start = "pca"
     test_share: float = 0.2
     device: str = "cpu"
     random_state: int | None = None

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import partial
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -71,9 +71,16 @@ def summarize(points: np.ndarray, size: int, rng: np.random.Generator) -> np.nda
 class KMeans:
     """k-means. `heliocube.models.clusters.kmeans` describes the parameters."""
 
+    measure: ClassVar[str] = "distance"
+
     n_clusters: int | None = None
     n_init: int = 100
     random_state: int | None = None
+
+    @property
+    def centres(self) -> np.ndarray:
+        """The (cluster, feature) means."""
+        return self.means_
 
     def fit(self, data: Rows | ArrayLike) -> Self:
         """Converge on an even sample of the complete rows, then make one pass over them all."""
@@ -90,6 +97,6 @@ class KMeans:
             self.means_[used] = totals[used, :-2] / totals[used, -2:-1]
         return self
 
-    def predict(self, block: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def assign(self, block: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return each row's cluster and its distance; -1 and NaN for a row with a gap."""
         return nearest(block, self.means_)

@@ -1,7 +1,7 @@
 """Kernel PCA for any number of rows, by the Nystroem approximation."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import ClassVar, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,6 +16,7 @@ CANDIDATES = 5000
 INVERSE_ROWS = 10_000
 INVERSE_CENTRES = 200
 PIECE = 512
+Kernel = Literal["poly", "rbf"]
 
 
 def _gaussian(x: np.ndarray, y: np.ndarray, gamma: float) -> np.ndarray:
@@ -27,8 +28,10 @@ def _gaussian(x: np.ndarray, y: np.ndarray, gamma: float) -> np.ndarray:
 class KernelPCA:
     """Kernel PCA. `heliocube.models.embedding.kpca` describes the parameters."""
 
+    needs_unit_range: ClassVar[bool] = True
+
     n_components: float = 0.95
-    kernel: str = "poly"
+    kernel: Kernel = "poly"
     degree: int = 8
     gamma: float | None = None
     n_landmarks: int = 400

@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 
 from heliocube.errors import InputError, choose
 
 MAX_NODES = 30_000
+Topology = Literal["hexagonal", "rectangular"]
 
 
 @dataclass(frozen=True)
@@ -15,7 +17,7 @@ class Lattice:
     """Nodes in (rows, columns), numbered row by row, with nearest neighbours 1 apart."""
 
     shape: tuple[int, int]
-    topology: str = "hexagonal"
+    topology: Topology = "hexagonal"
 
     def __post_init__(self) -> None:
         choose("topology", self.topology, ("hexagonal", "rectangular"))

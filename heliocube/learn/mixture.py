@@ -8,7 +8,7 @@ blocks simply add.
 
 from dataclasses import dataclass
 from functools import partial
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -53,9 +53,16 @@ def _statistics(block: np.ndarray, centre: np.ndarray, coefficients: np.ndarray)
 class BayesianMixture:
     """A Gaussian mixture. `heliocube.models.clusters.bgm` describes the parameters."""
 
+    measure: ClassVar[str] = "probability"
+
     n_clusters: int | None = None
     n_init: int = 30
     random_state: int | None = None
+
+    @property
+    def centres(self) -> np.ndarray:
+        """The (cluster, feature) means."""
+        return self.means_
 
     def fit(self, data: Rows | ArrayLike) -> Self:
         """Restart on a small even sample, converge on a large one, then pass over all rows."""
@@ -132,7 +139,7 @@ class BayesianMixture:
         with np.errstate(invalid="ignore"):
             return _responsibilities(self.coefficients_, _terms(block, self.centre_))
 
-    def predict(self, block: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def assign(self, block: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return each row's cluster and its probability; -1 and NaN for a row with a gap."""
         shares, _ = self._posterior(block)
         valid = np.isfinite(block).all(axis=1)

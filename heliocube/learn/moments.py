@@ -2,13 +2,15 @@
 
 from dataclasses import dataclass
 from functools import partial
-from typing import Self
+from typing import Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from heliocube.errors import choose
 from heliocube.learn.rows import Rows, complete, require_rows
+
+Scale = Literal["minmax", "standard"] | None
 
 
 @dataclass(frozen=True)
@@ -58,7 +60,7 @@ class Scaler:
         Onto [0, 1]; to zero mean and unit variance; or only centred. A constant feature becomes 0.
     """
 
-    method: str | None = "minmax"
+    method: Scale = "minmax"
 
     def fit(self, data: Rows | ArrayLike) -> Self:
         """Measure the complete rows of `data`."""

@@ -1,7 +1,7 @@
 """Principal components from a streamed covariance."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import ClassVar, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,6 +9,9 @@ from numpy.typing import ArrayLike
 from heliocube.errors import InputError
 from heliocube.learn.moments import moments
 from heliocube.learn.rows import Rows
+
+#: Where training begins: on the principal components, or at random.
+Start = Literal["pca", "random"]
 
 
 def principal_axes(covariance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -39,6 +42,8 @@ class PCA:
     n_components : int or float
         A count, or the share of the variance to keep.
     """
+
+    needs_unit_range: ClassVar[bool] = False
 
     n_components: float = 0.95
 

@@ -7,7 +7,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, TypeAlias, TypeVar, Union
 
 import dask
 import numpy as np
@@ -16,9 +16,23 @@ from numpy.typing import ArrayLike, DTypeLike
 from heliocube.errors import InputError
 from heliocube.parallel import spans, threaded
 
+if TYPE_CHECKING:
+    import dask.array as da
+    from typing_extensions import TypeIs
+
 R = TypeVar("R")
+#: Values in memory or on Dask.
+Array: TypeAlias = Union[np.ndarray, "da.Array"]
+#: A (feature, sample) array in memory, or its columns one by one.
+Columns: TypeAlias = np.ndarray | Sequence[np.ndarray]
+#: Takes a (sample, feature) block to the columns of a result.
+BlockFunction: TypeAlias = Callable[[np.ndarray], Columns]
 LAZY_BLOCK = 2**18
 BLOCK = 2**15
+
+
+def _on_dask(data: Union[ArrayLike, Columns, "da.Array"]) -> "TypeIs[da.Array]":
+    return bool(dask.is_dask_collection(data))
 
 
 def complete(block: np.ndarray) -> np.ndarray:
@@ -45,7 +59,7 @@ class _Preparation:
     scaling: tuple[np.ndarray, np.ndarray] | None = None
     steps: tuple[Callable[[np.ndarray], np.ndarray], ...] = ()
 
-    def __call__(self, columns: Any, rows: slice) -> np.ndarray:
+    def __call__(self, columns: Columns, rows: slice) -> np.ndarray:
         dtype = np.float64 if self.scaling is None else np.float32
         block = np.empty((len(columns), rows.stop - rows.start), dtype)
         for index, (column, out) in enumerate(zip(columns, block, strict=True)):
@@ -62,12 +76,12 @@ class _Preparation:
         return block
 
 
-def _map_chunk(columns: Any, prepare: _Preparation, func: Callable[[np.ndarray], R]) -> list[R]:
+def _map_chunk(columns: Columns, prepare: _Preparation, func: Callable[[np.ndarray], R]) -> list[R]:
     return threaded(lambda rows: func(prepare(columns, rows)), spans(len(columns[0]), BLOCK))
 
 
 def _apply_chunk(
-    columns: Any, prepare: _Preparation, func: Callable[..., Any], width: int, dtype: DTypeLike
+    columns: Columns, prepare: _Preparation, func: BlockFunction, width: int, dtype: DTypeLike
 ) -> np.ndarray:
     out = np.empty((width, len(columns[0])), dtype)
 
@@ -88,7 +102,7 @@ def _thin(block: np.ndarray, share: float) -> tuple[int, np.ndarray]:
 class Rows:
     """Samples, held as columns: a sequence of 1-D arrays, or a (feature, sample) Dask array."""
 
-    columns: Any
+    columns: Union[Columns, "da.Array"]
     prepare: _Preparation = _Preparation()
     blocks: list[np.ndarray] | None = None
 
@@ -97,14 +111,13 @@ class Rows:
         """Wrap a (sample, feature) array, or pass `Rows` through."""
         if isinstance(data, Rows):
             return data
-        array: Any = data
-        return cls(array.T if dask.is_dask_collection(array) else np.asarray(array).T)
+        return cls(data.T if _on_dask(data) else np.asarray(data).T)
 
     @classmethod
-    def stack(cls, columns: Sequence[Any]) -> "Rows":
+    def stack(cls, columns: Sequence[Array]) -> "Rows":
         """Wrap 1-D columns, of which any may be on Dask."""
-        if not any(map(dask.is_dask_collection, columns)):
-            return cls(columns)
+        if not any(map(_on_dask, columns)):
+            return cls([np.asarray(column) for column in columns])
         import dask.array as da
 
         return cls(da.stack(columns))
@@ -112,10 +125,10 @@ class Rows:
     @property
     def lazy(self) -> bool:
         """Whether the samples are on Dask."""
-        return bool(dask.is_dask_collection(self.columns))
+        return _on_dask(self.columns)
 
     def __len__(self) -> int:
-        return int(self.columns.shape[1] if self.lazy else len(self.columns[0]))
+        return int(self.columns.shape[1] if _on_dask(self.columns) else len(self.columns[0]))
 
     def scaled(self, offset: np.ndarray, span: np.ndarray) -> "Rows":
         """Return the rows as float32 ``(x - offset) / span``."""
@@ -130,7 +143,7 @@ class Rows:
         if self.blocks is not None:
             return threaded(func, self.blocks)
         run = partial(_map_chunk, prepare=self.prepare, func=func)
-        if not self.lazy:
+        if not _on_dask(self.columns):
             return run(self.columns)
         chunks = self.columns.rechunk((-1, LAZY_BLOCK)).to_delayed()[0]
         return [r for results in dask.compute(*map(dask.delayed(run), chunks)) for r in results]
@@ -139,10 +152,10 @@ class Rows:
         """Return the rows ready for many passes: those in memory are prepared only once."""
         return self if self.lazy else replace(self, blocks=self.map(np.asarray))
 
-    def apply(self, func: Callable[[np.ndarray], Any], width: int, dtype: DTypeLike) -> Any:
+    def apply(self, func: BlockFunction, width: int, dtype: DTypeLike) -> Array:
         """Return the `width` columns that ``func(block)`` gives, lazily if the rows are lazy."""
         run = partial(_apply_chunk, prepare=self.prepare, func=func, width=width, dtype=dtype)
-        if not self.lazy:
+        if not _on_dask(self.columns):
             return run(self.columns)
         columns = self.columns.rechunk({0: -1})
         chunks = ((width,), columns.chunks[1])

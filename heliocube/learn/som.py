@@ -3,22 +3,23 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
-from typing import Self
+from typing import ClassVar, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from heliocube.errors import InputError, choose
 from heliocube.learn import som_kernels
-from heliocube.learn.lattice import Lattice
+from heliocube.learn.lattice import Lattice, Topology
 from heliocube.learn.moments import moments
 from heliocube.learn.nearest import cell_totals, nearest, nearest_two
-from heliocube.learn.pca import principal_axes
+from heliocube.learn.pca import Start, principal_axes
 from heliocube.learn.rows import Rows, require_rows
 
 SAMPLE_LIMIT = 250_000
 MIN_STEPS = 200_000
 HISTORY = ("step", "displacement", "travel", "quantization_error")
+Method = Literal["online", "batch", "dynamic"]
 
 
 def _shuffled(count: int, steps: int, size: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
@@ -43,21 +44,28 @@ def _far_pairs(block: np.ndarray, weights: np.ndarray, lattice: Lattice) -> tupl
 class SOM:
     """A self-organizing map. `heliocube.models.som.fit` describes the parameters."""
 
+    measure: ClassVar[str] = "distance"
+
     shape: tuple[int, int] = (10, 10)
-    topology: str = "hexagonal"
-    method: str = "dynamic"
+    topology: Topology = "hexagonal"
+    method: Method = "dynamic"
     epochs: int | None = None
     learning_rate: float | None = None
     elasticity: float = 3.0
     sigma: float | None = None
     final_sigma: float = 0.7
-    init: str = "pca"
+    init: Start = "pca"
     random_state: int | None = None
 
     @property
     def lattice(self) -> Lattice:
         """The geometry of the nodes."""
         return Lattice(self.shape, self.topology)
+
+    @property
+    def centres(self) -> np.ndarray:
+        """The (node, feature) code words."""
+        return self.weights_
 
     def __post_init__(self) -> None:
         choose("method", self.method, ("dynamic", "online", "batch"))
@@ -149,7 +157,7 @@ class SOM:
         displacement = np.linalg.norm(self.weights_ - self.start_, axis=1).mean()
         self.history_ = np.vstack([self.history_, [steps, displacement, travel, error]])
 
-    def predict(self, block: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def assign(self, block: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return each row's winning node and its distance; -1 and NaN for a row with a gap."""
         return nearest(block, self.weights_)
 

@@ -1,27 +1,31 @@
 """What every model shares: saving, loading and a summary."""
 
-import dataclasses
 import html
 import pkgutil
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from importlib import import_module
 from pathlib import Path
-from typing import Any, ClassVar, Self, TypeVar
+from typing import ClassVar, Self, TypeVar
 
-import numpy as np
 import pandas as pd
 import xarray as xr
 
 from heliocube import store
+from heliocube.aliases import Json
 from heliocube.errors import InputError
 from heliocube.version import __version__
 
-E = TypeVar("E")
+M = TypeVar("M", bound="Model")
 _TYPES: dict[str, type["Model"]] = {}
 
 
 class Model(ABC):
-    """A fitted object. A subclass names its saved form: ``class Som(Model, name="som")``."""
+    """A fitted object.
+
+    A subclass names its saved form, as in ``class Som(Model, name="som")``, and spells out each
+    saved field in `to_tree` and `from_tree`, so that renaming an attribute changes no file.
+    """
 
     model_type: ClassVar[str]
 
@@ -40,7 +44,7 @@ class Model(ABC):
         """Rebuild the model from what `to_tree` gave."""
 
     @abstractmethod
-    def summary(self) -> dict[str, Any]:
+    def summary(self) -> Mapping[str, Json]:
         """Return the few facts that describe the model."""
 
     def table(self) -> pd.DataFrame | None:
@@ -84,9 +88,16 @@ def pack(model: Model) -> xr.DataTree:
     return tree
 
 
-def unpack(tree: Any) -> Any:
-    """Rebuild the model that `pack` gave."""
+def unpack(tree: xr.DataTree, expected: type[M] = Model) -> M:  # type: ignore[assignment]
+    """Rebuild the model that `pack` gave, which must be of the `expected` class."""
     name = tree.attrs["model_type"]
+    model = _class_named(name).from_tree(tree)
+    if not isinstance(model, expected):
+        raise InputError(f"the store holds a {name} model where a {expected.__name__} belongs")
+    return model
+
+
+def _class_named(name: str) -> type[Model]:
     # A file names a type and never a module, so loading one runs no code of its choosing.
     for module in pkgutil.iter_modules([str(Path(__file__).parent)]):
         if name in _TYPES:
@@ -94,10 +105,22 @@ def unpack(tree: Any) -> Any:
         import_module(f"{__package__}.{module.name}")
     if name not in _TYPES:
         raise InputError(f"unknown model type {name!r}; a later heliocube may know it")
-    return _TYPES[name].from_tree(tree)
+    return _TYPES[name]
 
 
-def load_model(path: store.Location) -> Any:
+def child(tree: xr.DataTree, name: str) -> xr.DataTree:
+    """Return a part of a saved model."""
+    if name not in tree.children:
+        raise InputError(f"the saved model is damaged: {tree.path} lacks its {name}")
+    return tree.children[name]
+
+
+def saved_format(tree: xr.DataTree) -> int:
+    """Return the format in which a model, or the model that holds it, was saved."""
+    return int(tree.root.attrs.get("heliocube_format", store.FORMAT))
+
+
+def load_model(path: store.Location) -> Model:
     """Load a model of any type.
 
     Parameters
@@ -114,25 +137,3 @@ def load_model(path: store.Location) -> Any:
     if tree.attrs.get("heliocube_kind") != "model":
         raise InputError(f"{path} is not a saved model")
     return unpack(tree.load())
-
-
-def estimator_state(estimator: Any) -> xr.Dataset:
-    """Return a dataclass estimator's parameters, and its fitted attributes (those ending in _)."""
-    fitted = {name: value for name, value in vars(estimator).items() if name.endswith("_")}
-    arrays = {
-        name: ([f"{name}{axis}" for axis in range(value.ndim)], value)
-        for name, value in fitted.items()
-        if isinstance(value, np.ndarray)
-    }
-    parameters = {f.name: getattr(estimator, f.name) for f in dataclasses.fields(estimator)}
-    others = {name: value for name, value in fitted.items() if name not in arrays}
-    return xr.Dataset(arrays, attrs=store.plain({"parameters": parameters, "fitted": others}))
-
-
-def restore_estimator(cls: type[E], state: Any) -> E:
-    """Rebuild an estimator of class `cls` from what `estimator_state` gave."""
-    parameters = state.attrs["parameters"].items()
-    estimator = cls(**{k: tuple(v) if isinstance(v, list) else v for k, v in parameters})
-    arrays = {name: np.array(array) for name, array in state.data_vars.items()}
-    vars(estimator).update(state.attrs["fitted"], **arrays)
-    return estimator

@@ -2,22 +2,25 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
 from heliocube import variables
+from heliocube.aliases import Attributes
+from heliocube.errors import InputError
 from heliocube.learn.kmeans import KMeans
 from heliocube.learn.mixture import BayesianMixture
-from heliocube.models.base import Model, estimator_state, restore_estimator
+from heliocube.learn.moments import Scale
+from heliocube.learn.protocols import Clusterer
+from heliocube.models.base import Model, child
+from heliocube.models.registry import CLUSTERERS
 from heliocube.models.table import Data, Dims, Table
 
-CLUSTERERS: dict[str, Any] = {"kmeans": KMeans, "bgm": BayesianMixture}
 
-
-def label_attrs(count: int, names: Sequence[str] = ()) -> dict[str, Any]:
+def label_attrs(count: int, names: Sequence[str] = ()) -> Attributes:
     """Return the attributes of `count` classes, numbered unless they have `names`."""
     meanings = names or [f"class_{number}" for number in range(count)]
     return {**variables.attrs("label"), **variables.flag_attrs(meanings)}
@@ -28,36 +31,35 @@ class Clusters(Model, name="clusters"):
     """Fitted clusters, with their scaling."""
 
     inputs: Table
-    estimator: KMeans | BayesianMixture
+    estimator: Clusterer
 
     @property
     def method(self) -> str:
-        """``"kmeans"`` or ``"bgm"``."""
-        return "kmeans" if isinstance(self.estimator, KMeans) else "bgm"
+        """The clusterer's name, such as ``"kmeans"`` or ``"bgm"``."""
+        return CLUSTERERS.name_of(self.estimator)
 
     @property
     def n_clusters(self) -> int:
         """The number of clusters."""
-        return self.estimator.n_clusters_
+        return len(self.estimator.centres)
 
     @property
     def centres(self) -> xr.DataArray:
         """The (label, feature) means, in the data's own units."""
         coords = {"label": np.arange(self.n_clusters), "feature": self.inputs.labels}
-        return xr.DataArray(self.inputs.decode(self.estimator.means_), coords, list(coords))
+        return xr.DataArray(self.inputs.decode(self.estimator.centres), coords, list(coords))
 
     def predict(self, data: Data) -> xr.Dataset:
         """Return each sample's `label`, with its `distance` (k-means) or `probability` (mixture).
 
         A row with a gap gets -1 and NaN. If `data` is lazy, so is the result.
         """
-        measure = "distance" if self.method == "kmeans" else "probability"
-        outputs = {"label": np.int16, measure: np.float32}
-        result = self.inputs.predict(data, self.estimator.predict, outputs)
+        outputs = {"label": np.int16, self.estimator.measure: np.float32}
+        result = self.inputs.predict(data, self.estimator.assign, outputs)
         result["label"].attrs = label_attrs(self.n_clusters)
         return result
 
-    def summary(self) -> dict[str, Any]:
+    def summary(self) -> Attributes:
         """Return the few facts that describe the model."""
         return {"method": self.method, **self.inputs.summary(), "clusters": self.n_clusters}
 
@@ -67,15 +69,17 @@ class Clusters(Model, name="clusters"):
 
     def to_tree(self) -> xr.DataTree:
         """Return the saved form."""
-        state = xr.DataTree(estimator_state(self.estimator))
+        state = CLUSTERERS[self.method].to_tree(self.estimator)
         return xr.DataTree(children={"inputs": self.inputs.to_tree(), self.method: state})
 
     @classmethod
     def from_tree(cls, tree: xr.DataTree) -> Self:
         """Rebuild from the saved form."""
-        method = next(name for name in CLUSTERERS if name in tree)
-        estimator = restore_estimator(CLUSTERERS[method], tree[method])
-        return cls(Table.from_tree(tree["inputs"]), estimator)
+        inputs = Table.from_tree(child(tree, "inputs"))
+        for method, entry in CLUSTERERS.items():
+            if method in tree.children:
+                return cls(inputs, entry.from_tree(child(tree, method)))
+        raise InputError("the saved model holds no known clusterer; a later heliocube may know it")
 
 
 def kmeans(
@@ -86,7 +90,7 @@ def kmeans(
     random_state: int | None = None,
     dim: Dims = None,
     features: Sequence[str] | None = None,
-    scale: str | None = "minmax",
+    scale: Scale = "minmax",
 ) -> Clusters:
     """Fit k-means.
 
@@ -127,7 +131,7 @@ def bgm(
     random_state: int | None = None,
     dim: Dims = None,
     features: Sequence[str] | None = None,
-    scale: str | None = "minmax",
+    scale: Scale = "minmax",
 ) -> Clusters:
     """Fit a Bayesian Gaussian mixture, with full covariances and scikit-learn's default priors.
 

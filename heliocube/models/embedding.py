@@ -2,19 +2,25 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
+from heliocube.aliases import Attributes
 from heliocube.errors import InputError
-from heliocube.learn.autoencoder import Autoencoder
-from heliocube.learn.kpca import KernelPCA
-from heliocube.learn.pca import PCA
+from heliocube.learn.autoencoder import Autoencoder, Optimizer
+from heliocube.learn.kpca import Kernel, KernelPCA
+from heliocube.learn.moments import Scale
+from heliocube.learn.pca import PCA, Start
+from heliocube.learn.protocols import Reducer
 from heliocube.learn.rows import Rows
-from heliocube.models.base import Model
-from heliocube.models.table import Data, Dims, Reducer, Table
+from heliocube.models.base import Model, child
+from heliocube.models.table import Data, Dims, Table
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 PLOT_ROWS = 20_000
 
@@ -26,8 +32,10 @@ class Embedding(Model, name="embedding"):
     inputs: Table
 
     @property
-    def estimator(self) -> Any:
+    def estimator(self) -> Reducer:
         """The estimator on arrays."""
+        if self.inputs.reducer is None:
+            raise InputError("this model has no reduction")
         return self.inputs.reducer
 
     @property
@@ -38,18 +46,22 @@ class Embedding(Model, name="embedding"):
     @property
     def explained_variance_ratio(self) -> xr.DataArray:
         """Each component's share of the variance, for PCA and kernel PCA."""
+        if not isinstance(self.estimator, PCA | KernelPCA):
+            raise InputError("only PCA and kernel PCA share out the variance")
         return xr.DataArray(self.estimator.explained_variance_ratio_, dims="component")
 
     @property
     def history(self) -> pd.DataFrame:
         """An autoencoder's mean squared error on the training and the test rows, by epoch."""
+        if not isinstance(self.estimator, Autoencoder):
+            raise InputError("only an autoencoder has a history of training")
         losses = pd.DataFrame(self.estimator.history_, columns=["train_loss", "test_loss"])
         return losses.set_axis(pd.RangeIndex(1, len(losses) + 1, name="epoch"))
 
     def transform(self, data: Data) -> xr.DataArray:
         """Return (sample, component) scores: NaN for a row with a gap, and lazy if `data` is."""
         scores = self.inputs.rows(data).apply(np.transpose, self.n_components, np.float32)
-        component = np.arange(self.n_components)
+        component = range(self.n_components)
         return self.inputs.labelled(data, scores, "component", component=component).rename("scores")
 
     def inverse_transform(self, scores: xr.DataArray) -> Data:
@@ -89,15 +101,15 @@ class Embedding(Model, name="embedding"):
         """The figures of this model."""
         return EmbeddingPlots(self)
 
-    def summary(self) -> dict[str, Any]:
+    def summary(self) -> Attributes:
         """Return the few facts that describe the model."""
-        facts = {"method": type(self.estimator).__name__, **self.inputs.summary()}
+        facts: Attributes = {"method": type(self.estimator).__name__, **self.inputs.summary()}
         facts["components"] = self.n_components
         if isinstance(self.estimator, Autoencoder):
             best = self.history.sort_values("test_loss").iloc[0]
             facts["layers"] = self.estimator.sizes_
             facts["loss"] = f"{best.train_loss:.3g} training, {best.test_loss:.3g} test"
-        else:
+        elif isinstance(self.estimator, PCA | KernelPCA):
             facts["variance kept"] = f"{self.estimator.explained_variance_ratio_.sum():.1%}"
         return facts
 
@@ -108,7 +120,7 @@ class Embedding(Model, name="embedding"):
     @classmethod
     def from_tree(cls, tree: xr.DataTree) -> Self:
         """Rebuild from the saved form."""
-        return cls(Table.from_tree(tree["inputs"]))
+        return cls(Table.from_tree(child(tree, "inputs")))
 
 
 @dataclass
@@ -117,13 +129,13 @@ class EmbeddingPlots:
 
     model: Embedding
 
-    def violins(self, data: Data, ax: Any = None) -> Any:
+    def violins(self, data: Data, ax: "Sequence[Axes] | None" = None) -> "list[Axes]":
         """Draw the features, the scores and the reconstruction error (Figure 5)."""
         from heliocube.plot.latent import violins
 
         return violins(self.model.sample(data), ax)
 
-    def loss(self, ax: Any = None) -> Any:
+    def loss(self, ax: "Axes | None" = None) -> "Axes":
         """Draw an autoencoder's training and test loss."""
         from heliocube.plot.style import axes
 
@@ -131,7 +143,7 @@ class EmbeddingPlots:
 
 
 def _fit(
-    data: Data, reducer: Reducer, dim: Dims, features: Sequence[str] | None, scale: str | None
+    data: Data, reducer: Reducer, dim: Dims, features: Sequence[str] | None, scale: Scale
 ) -> Embedding:
     inputs, _ = Table.fit(data, dim, features, scale, reducer)
     return Embedding(inputs)
@@ -143,7 +155,7 @@ def pca(
     *,
     dim: Dims = None,
     features: Sequence[str] | None = None,
-    scale: str | None = "minmax",
+    scale: Scale = "minmax",
 ) -> Embedding:
     """Fit principal components, streaming over every complete row.
 
@@ -174,13 +186,13 @@ def kpca(
     data: Data,
     n_components: float = 0.95,
     *,
-    kernel: str = "poly",
+    kernel: Kernel = "poly",
     degree: int = 8,
     gamma: float | None = None,
     n_landmarks: int = 400,
     dim: Dims = None,
     features: Sequence[str] | None = None,
-    scale: str | None = "minmax",
+    scale: Scale = "minmax",
 ) -> Embedding:
     """Fit kernel PCA on an even sample of up to 100,000 rows. It then transforms any number.
 
@@ -217,9 +229,9 @@ def autoencoder(
     hidden: Sequence[int] = (),
     epochs: int = 500,
     learning_rate: float = 0.003,
-    optimizer: str = "adam",
+    optimizer: Optimizer = "adam",
     batch_size: int = 512,
-    init: str = "pca",
+    init: Start = "pca",
     polish: int = 500,
     test_share: float = 0.2,
     device: str = "cpu",
@@ -268,7 +280,7 @@ def autoencoder(
         tuple(hidden),
         epochs,
         learning_rate,
-        optimizer.lower(),
+        optimizer.lower(),  # type: ignore[arg-type]  # PyTorch spells it "Adam".
         batch_size,
         init,
         test_share,

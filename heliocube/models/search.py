@@ -2,11 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Self
 
 import pandas as pd
 
+from heliocube.aliases import Json
 from heliocube.learn import search
+from heliocube.learn.moments import Scale
+from heliocube.models.registry import AUTOENCODER, MAP, unfitted
 from heliocube.models.table import Data, Dims, Table
 
 
@@ -22,13 +25,15 @@ class Search:
         Each distinct setting tried and its `objective`, best first.
     """
 
-    best: dict[str, Any]
+    best: dict[str, Json]
     trials: pd.DataFrame
 
     @classmethod
-    def of(cls, trials: search.Trials) -> "Search":
-        """Wrap trials that are sorted best first."""
-        return cls({k: v for k, v in trials[0].items() if k != "objective"}, pd.DataFrame(trials))
+    def of(cls, trials: Sequence[tuple[search.E, float]], varied: Sequence[str]) -> Self:
+        """Tabulate the `varied` settings of estimators that are sorted best first."""
+        settings = [{name: getattr(tried, name) for name in varied} for tried, _ in trials]
+        objectives = [objective for _, objective in trials]
+        return cls(settings[0], pd.DataFrame(settings).assign(objective=objectives))
 
 
 def search_autoencoder(
@@ -39,7 +44,7 @@ def search_autoencoder(
     random_state: int | None = None,
     dim: Dims = None,
     features: Sequence[str] | None = None,
-    **options: Any,
+    **options: Json,
 ) -> Search:
     """Search an autoencoder's layers, optimiser and rate for the least test loss.
 
@@ -65,9 +70,10 @@ def search_autoencoder(
         Pass its `best` to ``ds.embed.autoencoder``.
     """
     sample = Table.fit(data, dim, features, "minmax")[1].sample(search.SAMPLE_LIMIT, minimum=16)
-    return Search.of(
-        search.autoencoder_trials(sample, n_trials, max_width, random_state, **options)
-    )
+    options = {"epochs": 100, "test_share": 0.5, "polish": 0, **options}
+    template = unfitted(AUTOENCODER, options, random_state)
+    trials = search.autoencoder_trials(sample, template, n_trials, max_width)
+    return Search.of(trials, ["hidden", "n_components", "optimizer", "learning_rate"])
 
 
 def search_lattice(
@@ -80,8 +86,8 @@ def search_lattice(
     random_state: int | None = None,
     dim: Dims = None,
     features: Sequence[str] | None = None,
-    scale: str | None = "minmax",
-    **options: Any,
+    scale: Scale = "minmax",
+    **options: Json,
 ) -> Search:
     """Search the size of a map by equation 22 of Amaya et al. (2020).
 
@@ -110,7 +116,6 @@ def search_lattice(
         Pass its `best` to ``ds.som.fit``.
     """
     sample = Table.fit(data, dim, features, scale)[1].sample(search.SAMPLE_LIMIT, minimum=4)
-    trials = search.lattice_trials(
-        sample, n_trials, min_side, max_shape, penalties, random_state, **options
-    )
-    return Search.of(trials)
+    template = unfitted(MAP, options, random_state)
+    trials = search.lattice_trials(sample, template, n_trials, min_side, max_shape, penalties)
+    return Search.of(trials, ["shape"])

@@ -3,20 +3,25 @@
 import copy
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 import pandas as pd
 import xarray as xr
+from numpy.typing import DTypeLike
 
 from heliocube import variables
+from heliocube.aliases import Attributes
 from heliocube.errors import InputError
 from heliocube.learn.kmeans import best_centres, count_by_knee
-from heliocube.learn.lattice import Lattice
+from heliocube.learn.lattice import Lattice, Topology
+from heliocube.learn.moments import Scale
 from heliocube.learn.nearest import nearest
-from heliocube.learn.som import HISTORY, SAMPLE_LIMIT, SOM
-from heliocube.models.base import Model, estimator_state, restore_estimator
+from heliocube.learn.pca import Start
+from heliocube.learn.som import HISTORY, SAMPLE_LIMIT, SOM, Method
+from heliocube.models.base import Model, child
 from heliocube.models.clusters import label_attrs
+from heliocube.models.registry import MAP
 from heliocube.models.table import Data, Dims, Table
 
 if TYPE_CHECKING:
@@ -97,7 +102,7 @@ class SelfOrganizingMap(Model, name="som"):
 
         A row with a gap gets -1 and NaN. If `data` is lazy, so is the result.
         """
-        outputs: dict[str, Any] = {"node": np.int16, "distance": np.float32}
+        outputs: dict[str, DTypeLike] = {"node": np.int16, "distance": np.float32}
         if self.classes is not None:
             outputs["label"] = np.int16
         # Bound now, so that later training cannot change a result that is still lazy.
@@ -165,29 +170,32 @@ class SelfOrganizingMap(Model, name="som"):
 
         return SomPlots(self)
 
-    def summary(self) -> dict[str, Any]:
+    def summary(self) -> Attributes:
         """Return the few facts that describe the model."""
         som = self.estimator
-        facts = {"map": f"{som.shape[0]} x {som.shape[1]} {som.topology}, {som.method}"}
+        facts: Attributes = {"map": f"{som.shape[0]} x {som.shape[1]} {som.topology}, {som.method}"}
         facts.update(self.inputs.summary())
         if som.method != "batch" and self.inputs.scaler.n_samples_ > SAMPLE_LIMIT:
             facts["trained on"] = f"an even sample of {SAMPLE_LIMIT:,} rows"
         facts["quantization error"] = f"{som.quantization_error_:.4g}"
-        return {**facts, **({"classes": self.n_classes} if self.n_classes else {})}
+        if self.n_classes:
+            facts["classes"] = self.n_classes
+        return facts
 
     def to_tree(self) -> xr.DataTree:
         """Return the saved form."""
         root = xr.Dataset({} if self.classes is None else {"classes": ("node", self.classes)})
         root.attrs["class_names"] = list(self.class_names)
-        state = xr.DataTree(estimator_state(self.estimator))
+        state = MAP.to_tree(self.estimator)
         return xr.DataTree(root, {"inputs": self.inputs.to_tree(), "estimator": state})
 
     @classmethod
     def from_tree(cls, tree: xr.DataTree) -> Self:
         """Rebuild from the saved form."""
         classes = np.asarray(tree["classes"]) if "classes" in tree else None
-        estimator = restore_estimator(SOM, tree["estimator"])
-        return cls(Table.from_tree(tree["inputs"]), estimator, classes, tree.attrs["class_names"])
+        estimator = MAP.from_tree(child(tree, "estimator"))
+        inputs = Table.from_tree(child(tree, "inputs"))
+        return cls(inputs, estimator, classes, tree.attrs["class_names"])
 
 
 def fit(
@@ -195,15 +203,15 @@ def fit(
     dim: Dims = None,
     shape: tuple[int, int] = (10, 10),
     *,
-    topology: str = "hexagonal",
-    method: str = "dynamic",
-    scale: str | None = "minmax",
+    topology: Topology = "hexagonal",
+    method: Method = "dynamic",
+    scale: Scale = "minmax",
     epochs: int | None = None,
     learning_rate: float | None = None,
     elasticity: float = 3.0,
     sigma: float | None = None,
     final_sigma: float = 0.7,
-    init: str = "pca",
+    init: Start = "pca",
     features: Sequence[str] | None = None,
     random_state: int | None = None,
 ) -> SelfOrganizingMap:

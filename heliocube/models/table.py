@@ -2,29 +2,33 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass, field, is_dataclass
-from typing import Any, Self
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Self, TypeVar
 
 import numpy as np
 import xarray as xr
 from numpy.typing import DTypeLike
 
-from heliocube import store, variables
+from heliocube import variables
+from heliocube.aliases import Attributes
 from heliocube.errors import InputError
-from heliocube.learn.autoencoder import Autoencoder
 from heliocube.learn.coverage import Coverage
 from heliocube.learn.kpca import KernelPCA
-from heliocube.learn.moments import Scaler
-from heliocube.learn.pca import PCA
-from heliocube.learn.rows import Rows
-from heliocube.models.base import estimator_state, restore_estimator
+from heliocube.learn.moments import Scale, Scaler
+from heliocube.learn.protocols import Reducer
+from heliocube.learn.rows import Array, BlockFunction, Rows
+from heliocube.models.base import child
+from heliocube.models.registry import REDUCERS
+from heliocube.models.saved import SavedFields
+from heliocube.notes import first_few
 
 Data = xr.Dataset | xr.DataArray
 Dims = str | Sequence[str] | None
-Reducer = PCA | KernelPCA | Autoencoder
-REDUCERS: dict[str, Any] = {"pca": PCA, "kpca": KernelPCA, "autoencoder": Autoencoder}
-_STEPS = {"scaler": Scaler, **REDUCERS}
+Values = TypeVar("Values", np.ndarray, xr.DataArray)
+SCALER = SavedFields(
+    Scaler, parameters=("method",), fitted=("offset_", "span_", "n_samples_", "n_skipped_")
+)
 MAX_FEATURES = 4096
 # Unless features are named, one is left out if it would leave less than this share of the rows.
 LEAST_SHARE = 0.1
@@ -52,7 +56,7 @@ def _sample_dims(data: Data, dim: Dims) -> list[str]:
     return ["time" if "time" in data.dims else str(leading)]
 
 
-def _matrix(array: xr.DataArray, dims: list[str]) -> tuple[list[str], Any]:
+def _matrix(array: xr.DataArray, dims: list[str]) -> tuple[list[str], Array]:
     """Return an array's feature names, and its values as (feature, sample)."""
     if not set(dims) <= set(array.dims) or array.dtype.kind not in "biuf":
         raise InputError(f"{array.name or 'the array'} must hold numbers along {', '.join(dims)}")
@@ -112,7 +116,7 @@ class Table:
         data: Data,
         dim: Dims,
         features: Sequence[str] | None,
-        scale: str | None,
+        scale: Scale,
         reducer: Reducer | None = None,
     ) -> tuple[Self, Rows]:
         """Fit the preprocessing, and return it with the rows that come out of it."""
@@ -142,7 +146,7 @@ class Table:
         return table, rows.then(reducer.fit(rows).transform) if reducer else rows
 
     @property
-    def labels(self) -> list[Any]:
+    def labels(self) -> list[int] | list[str]:
         """The feature coordinate: the names, or numbers if that is what they were."""
         numbered = all(name.isdecimal() for name in self.names) and self.feature_dim
         return list(map(int, self.names)) if numbered else self.names
@@ -175,14 +179,16 @@ class Table:
         scaled = self.reducer.inverse_transform(block) if self.reducer else block
         return self.scaler.inverse_transform(scaled)
 
-    def physical(self, name: str, values: Any) -> tuple[str, Any]:
+    def physical(self, name: str, values: Values) -> tuple[str, Values]:
         """Return a feature's units and `values`, with any logarithm undone."""
         units = self.units.get(name, "")
         if units.startswith("log10("):
             units, values = units[6:-1], 10**values
         return "" if units == "1" else units, values
 
-    def labelled(self, data: Data, columns: Any, along: str, **coords: Any) -> xr.DataArray:
+    def labelled(
+        self, data: Data, columns: Array, along: str, **coords: Sequence[int | str]
+    ) -> xr.DataArray:
         """Return (column, sample) values on the samples of `data`, with columns last."""
         dims = self._dims_in(data)
         apart = [name for name, c in data.coords.items() if not set(c.dims) <= set(dims)]
@@ -191,7 +197,7 @@ class Table:
         return array.assign_coords(coords).transpose(*dims, along)
 
     def predict(
-        self, data: Data, func: Callable[[np.ndarray], Any], outputs: Mapping[str, DTypeLike]
+        self, data: Data, func: BlockFunction, outputs: Mapping[str, DTypeLike]
     ) -> xr.Dataset:
         """Return what ``func(block)`` gives for each sample, lazily if `data` is lazy."""
         columns = self.rows(data).apply(func, len(outputs), np.float32)
@@ -203,32 +209,47 @@ class Table:
             }
         )
 
-    def summary(self) -> dict[str, Any]:
+    def summary(self) -> Attributes:
         """Return the facts that every model's summary begins with."""
-        shown = ", ".join(self.names[:20]) + (", ..." if len(self.names) > 20 else "")
-        return {
-            "features": f"{len(self.names)}: {shown}",
-            **({"too sparse to use": ", ".join(self.left_out)} if self.left_out else {}),
-            "rows": f"{self.scaler.n_samples_:,} complete, {self.scaler.n_skipped_:,} skipped",
-            "scale": self.scaler.method,
-        }
+        facts: Attributes = {"features": f"{len(self.names)}: {first_few(self.names, 20)}"}
+        if self.left_out:
+            facts["too sparse to use"] = ", ".join(self.left_out)
+        facts["rows"] = f"{self.scaler.n_samples_:,} complete, {self.scaler.n_skipped_:,} skipped"
+        facts["scale"] = self.scaler.method
+        return facts
 
     def to_tree(self) -> xr.DataTree:
         """Return the saved form."""
-        nodes = {"/": xr.Dataset()}
-        for name, value in vars(self).items():
-            if is_dataclass(value):
-                kind = next(kind for kind, cls in _STEPS.items() if isinstance(value, cls))
-                nodes[name] = estimator_state(value).assign_attrs(kind=kind)
-            else:
-                nodes["/"].attrs[name] = store.plain(value)
-        return xr.DataTree.from_dict(nodes)
+        attrs = {
+            "names": self.names,
+            "dims": self.dims,
+            "units": self.units,
+            "left_out": self.left_out,
+            "feature_dim": self.feature_dim,
+        }
+        steps = {"scaler": SCALER.to_tree(self.scaler)}
+        if self.reducer:
+            kind = REDUCERS.name_of(self.reducer)
+            steps["reducer"] = REDUCERS[kind].to_tree(self.reducer)
+            steps["reducer"].attrs["kind"] = kind
+        if self.rescaler:
+            steps["rescaler"] = SCALER.to_tree(self.rescaler)
+        return xr.DataTree(xr.Dataset(attrs=attrs), steps)
 
     @classmethod
-    def from_tree(cls, tree: Any) -> Self:
+    def from_tree(cls, tree: xr.DataTree) -> Self:
         """Rebuild from the saved form."""
-        steps = {
-            name: restore_estimator(_STEPS[node.attrs["kind"]], node)
-            for name, node in tree.children.items()
-        }
-        return cls(**tree.attrs, **steps)
+        table = cls(
+            names=tree.attrs["names"],
+            dims=tree.attrs["dims"],
+            scaler=SCALER.from_tree(child(tree, "scaler")),
+            units=tree.attrs["units"],
+            left_out=tree.attrs["left_out"],
+            feature_dim=tree.attrs["feature_dim"],
+        )
+        if "reducer" in tree.children:
+            saved = child(tree, "reducer")
+            table.reducer = REDUCERS[saved.attrs["kind"]].from_tree(saved)
+        if "rescaler" in tree.children:
+            table.rescaler = SCALER.from_tree(child(tree, "rescaler"))
+        return table

@@ -11,14 +11,19 @@ import xarray as xr
 
 from heliocube import store, variables
 from heliocube.errors import HeliocubeWarning, InputError
-from heliocube.models.base import Model, estimator_state, pack, restore_estimator, unpack
+from heliocube.models.base import Model, child, pack, unpack
 from heliocube.models.clusters import Clusters, label_attrs
 from heliocube.models.embedding import Embedding
+from heliocube.models.saved import SavedFields
 from heliocube.models.som import SelfOrganizingMap
 from heliocube.variables.wind_measured import SWICS, SWICS_ANOMALY
 from heliocube.wind.calibration import Calibration
 from heliocube.wind.families import FAMILIES
 from heliocube.wind.feature_sets import FeatureSet
+
+CALIBRATION = SavedFields(
+    Calibration, parameters=("window",), fitted=("shares_", "threshold_", "f1_")
+)
 
 
 def swics_versions(ds: xr.Dataset, features: FeatureSet) -> list[str]:
@@ -204,14 +209,14 @@ class WindClassifier(Model, name="wind"):
         attrs = store.plain({"features": asdict(self.features), "record": self.record})
         children = {"core": pack(self.core)}
         if self.calibration:
-            children["calibration"] = xr.DataTree(estimator_state(self.calibration))
+            children["calibration"] = CALIBRATION.to_tree(self.calibration)
         return xr.DataTree(xr.Dataset(arrays, attrs=attrs), children)
 
     @classmethod
     def from_tree(cls, tree: xr.DataTree) -> Self:
         """Rebuild from the saved form."""
         learnt = (
-            restore_estimator(Calibration, tree["calibration"]) if "calibration" in tree else None
+            CALIBRATION.from_tree(child(tree, "calibration")) if "calibration" in tree else None
         )
         classes, families = np.asarray(tree["classes"]), np.asarray(tree["families"])
         features = FeatureSet(**tree.attrs["features"])

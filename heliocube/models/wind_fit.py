@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field, fields, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -15,10 +15,10 @@ from heliocube.learn.knee import NoKneeError
 from heliocube.learn.moments import Scaler
 from heliocube.learn.nearest import nearest
 from heliocube.learn.rows import Rows
-from heliocube.learn.som import SOM
-from heliocube.models.clusters import CLUSTERERS, Clusters
+from heliocube.models.clusters import Clusters
+from heliocube.models.registry import CLUSTERERS, REDUCERS, unfitted
 from heliocube.models.som import SelfOrganizingMap
-from heliocube.models.table import REDUCERS, Table
+from heliocube.models.table import Table
 from heliocube.models.wind import WindClassifier, swics_versions
 from heliocube.wind import families
 from heliocube.wind.feature_sets import FeatureSet, best_covered
@@ -47,13 +47,8 @@ class Settings:
 
     def estimator(self, name: str, **given: Any) -> Any:
         """Return the named reducer or clusterer, unfitted."""
-        kind = {**REDUCERS, **CLUSTERERS, "som": SOM}[name]
-        known = [entry.name for entry in fields(kind)]
         options = {**given, **self.options.get(name, {})}
-        for option in options:
-            choose(f"each option of {name}", option, known)
-        seed = {"random_state": self.random_state} if "random_state" in known else {}
-        return kind(**{**seed, **options})
+        return unfitted({**REDUCERS, **CLUSTERERS}[name], options, self.random_state)
 
 
 PRESETS = {
@@ -90,7 +85,7 @@ def settings_for(
     options = dict(settings.options)
     for name, given in (
         (choose("reducer", settings.reducer, [*REDUCERS, "none"]), reducer_options),
-        (choose("clusterer", settings.clusterer, ["som", *CLUSTERERS]), clusterer_options),
+        (choose("clusterer", settings.clusterer, CLUSTERERS), clusterer_options),
     ):
         options[name] = {**options.get(name, {}), **(given or {})}
     if settings.n_classes is not None and not 1 <= settings.n_classes <= MAX_CLASSES:
@@ -163,7 +158,7 @@ class Training:
             count = len(families.FAMILIES)
             notes.append(f"The inertia curve has no knee, so {count} classes were asked for.")
             core, classes, family = self._cluster(inputs, rows, replace(settings, n_classes=count))
-        units = core.estimator.predict(rows.columns.T)[0]
+        units = core.estimator.assign(rows.columns.T)[0]
         order, ordered_by = families.rank(classes[units], self.signs)
         # A unit whose class won no sample joins the nearest one that did.
         centres = core.estimator.means_ if isinstance(core, Clusters) else core.estimator.weights_
@@ -195,7 +190,7 @@ class Training:
         core = SelfOrganizingMap(inputs, som)
         if not settings.by_family or (count and count < len(families.FAMILIES)):
             return core, core.cluster(count).labels.to_numpy(), None
-        tallies = families.tally(som.predict(rows.columns.T)[0], som.lattice.size, self.signs)
+        tallies = families.tally(som.assign(rows.columns.T)[0], som.lattice.size, self.signs)
         family = families.majority(som.lattice.smooth(tallies, 1.0))
         rng = np.random.default_rng(settings.random_state)
         count = count or count_by_knee(som.weights_, 10, rng, som.hits_ + 1e-6)

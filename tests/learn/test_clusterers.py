@@ -28,12 +28,12 @@ def test_kmeans_finds_planted_clusters_and_their_number(rows):
     x, truth = datasets.make_blobs(rows, 6, centers=np.eye(6)[:4] * 12, random_state=0)
     found = KMeans(random_state=0).fit(x)
     assert found.n_clusters_ == 4
-    assert adjusted_rand_score(truth, found.predict(x)[0]) == 1
+    assert adjusted_rand_score(truth, found.assign(x)[0]) == 1
 
 
 def test_kmeans_is_as_good_as_scikit_learn():
     x = np.random.default_rng(0).gamma(2, size=(6000, 5))
-    inertia = (KMeans(7, random_state=0).fit(x).predict(x)[1] ** 2).sum()
+    inertia = (KMeans(7, random_state=0).fit(x).assign(x)[1] ** 2).sum()
     assert inertia < 1.002 * cluster.KMeans(7, n_init=10, random_state=0).fit(x).inertia_
 
 

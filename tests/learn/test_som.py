@@ -85,7 +85,7 @@ def test_a_late_cluster_gets_nodes(method):
     rng = np.random.default_rng(0)
     x = np.vstack([rng.normal(0, 0.05, (900, 3)), rng.normal(1, 0.05, (100, 3))])
     som = SOM(method=method, epochs=1, random_state=0).fit(x)
-    nodes, _ = som.predict(x)
+    nodes, _ = som.assign(x)
     assert not set(nodes[900:]) & set(nodes[:900])
     assert (som.weights_[nodes[900:]].mean(axis=1) > 0.6).all()
 
