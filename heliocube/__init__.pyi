@@ -15,6 +15,7 @@ from .io.images import read_cutouts as read_cutouts
 from .io.images import read_images as read_images
 from .io.info import info as info
 from .io.srs import read_srs as read_srs
+from .io.synoptic import read_synoptic as read_synoptic
 from .io.wind import read_wind as read_wind
 from .models.base import load_model as load_model
 from .sources import link as link

@@ -82,10 +82,21 @@ class Remarks:
         Each file or row that was left out, with the cause.
     notes : list of str
         What was assumed or changed.
+    about : dict
+        For each remark that many files may earn, the names of those that did.
     """
 
     skipped: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    about: dict[str, list[str]] = field(default_factory=dict)
+
+    def skip(self, name: str, cause: str | Exception) -> None:
+        """Record that a file was left out."""
+        self.skipped.append(f"{name}: {cause}")
+
+    def note_about(self, name: str, remark: str) -> None:
+        """Record a remark on a file. Files that earn the same one share a line."""
+        self.about.setdefault(remark, []).append(Path(name).name)
 
     def note(self, message: str) -> None:
         """Record an assumption, once."""
@@ -102,6 +113,8 @@ class Remarks:
 
     def nothing_readable(self) -> InputError:
         """Return the error for an input of which everything was skipped."""
+        if not self.skipped:
+            return InputError(f"nothing could be read; {first_few(self.attrs()['notes'], 2)}")
         message = self.skipped[0]
         if len(self.skipped) > 1:
             message += f" (and none of the other {len(self.skipped) - 1:,} files could be read)"
@@ -116,4 +129,5 @@ class Remarks:
 
     def attrs(self) -> dict[str, list[str]]:
         """Return both lists, as the attributes of a cube or table."""
-        return {"skipped": list(self.skipped), "notes": list(self.notes)}
+        shared = [f"{first_few(names)}: {remark}" for remark, names in self.about.items()]
+        return {"skipped": list(self.skipped), "notes": self.notes + shared}

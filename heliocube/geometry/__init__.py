@@ -9,12 +9,20 @@ An **image cube** is a Dataset with dimensions ``(time, y, x)``:
 - ``x`` and ``y`` hold zero-based pixel positions in the original frame, so a crop, stride, flip or
   coarsen made with xarray keeps the geometry.
 - Each field of `Frame` but ``shape`` is an in-memory coordinate on ``time``, under the same name.
+  ``source_file`` is there only if the images came from files.
 
 `frames` gives one `Frame` per time, and `cube_coords` goes the other way. Angles are in degrees.
 Longitudes are Stonyhurst, west positive, in [-180, 180), unless they are called Carrington.
 """
 
-from heliocube.geometry.cube import cube_coords, frames, view_from_earth
+from heliocube.geometry.cube import (
+    Images,
+    cube_coords,
+    cubes_in,
+    frames,
+    standard_images,
+    view_from_earth,
+)
 from heliocube.geometry.ephemeris import (
     AU,
     Ephemeris,
@@ -37,13 +45,16 @@ __all__ = [
     "SOLAR_RADIUS",
     "Ephemeris",
     "Frame",
+    "Images",
     "Surface",
     "angular_distance",
     "cube_coords",
+    "cubes_in",
     "earth_ephemeris",
     "frames",
     "rotate_longitude",
     "rotation_rate",
+    "standard_images",
     "stonyhurst_longitude",
     "tai_minus_utc",
     "view_from_earth",

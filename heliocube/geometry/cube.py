@@ -1,21 +1,72 @@
 """Between the coordinates of an image cube and one `Frame` per time."""
 
 from collections.abc import Sequence
-from dataclasses import MISSING, fields
-from typing import Any
+from dataclasses import MISSING, fields, replace
+from typing import TypeAlias, get_type_hints
 
 import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
+from heliocube.aliases import Attributes
 from heliocube.errors import InputError
 from heliocube.geometry.ephemeris import earth_ephemeris
 from heliocube.geometry.frame import Frame
 from heliocube.variables.frames import attrs
 
 _FIELDS = [field for field in fields(Frame) if field.name != "shape"]
-_DTYPES: dict[Any, Any] = {str: object, int: np.int64, np.datetime64: "datetime64[ns]"}
-_MDI_FIELD_OF_VIEW = 1024 * 1.986
+_TYPES = {name: kind for name, kind in get_type_hints(Frame).items() if name != "shape"}
+_DTYPES = {"str": "O", "int": "int64", "float": "float64", "bool": "bool", "datetime64": "M8[ns]"}
+_DIMS = ("time", "y", "x")
+_FIELD_OF_VIEW = 1024 * 1.986  # arcsec
+
+Images: TypeAlias = xr.Dataset | xr.DataTree
+"""One image cube, or a tree of cubes that differ in shape or instrument."""
+
+
+def cubes_in(images: Images) -> dict[str, xr.Dataset]:
+    """Return the cubes of a tree by their paths, such as ``"/MDI"``. A lone cube's is ``"/"``."""
+    if isinstance(images, xr.Dataset):
+        return {"/": images}
+    return {node.path: node.to_dataset() for node in images.subtree if node.data_vars}
+
+
+def standard_images(cube: xr.Dataset) -> xr.Dataset:
+    """Return a cube with its images over ``(time, y, x)`` and its field in gauss, or refuse it."""
+    if "time" in cube.coords and "time" not in cube.dims:
+        cube = cube.expand_dims("time")
+    changed = {}
+    for name in {"continuum", "magnetogram"}.intersection(cube.data_vars):
+        given = image = cube.variables[name]
+        if extra := [dim for dim in image.dims if dim not in _DIMS]:
+            if any(image.sizes[dim] != 1 for dim in extra):
+                raise InputError(
+                    f"{name} has the dimension {extra[0]} as well as time, y and x; "
+                    f"select one {extra[0]} first"
+                )
+            image = image.squeeze(extra)
+        if missing := [dim for dim in _DIMS if dim not in image.dims]:
+            raise InputError(f"{name} is no stack of images: it lacks the dimension {missing[0]}")
+        if image.dims != _DIMS:
+            image = image.transpose(*_DIMS)
+        if name == "magnetogram":
+            image = _in_gauss(image)
+        if image is not given:
+            changed[name] = image
+    return cube.assign(changed) if changed else cube
+
+
+def _in_gauss(field: xr.Variable) -> xr.Variable:
+    unit = str(field.attrs.get("units", "G"))
+    if unit in ("G", "") or unit.lower() in ("gauss", "mx/cm^2"):
+        return field
+    from astropy import units
+
+    try:
+        factor = units.Unit(unit).to(units.G)
+    except ValueError as error:
+        raise InputError(f"magnetogram is in {unit!r}, which is no unit of field") from error
+    return xr.Variable(field.dims, field.data * np.float32(factor), field.attrs | {"units": "G"})
 
 
 def _axis(ds: xr.Dataset | xr.DataArray, name: str) -> tuple[float, float]:
@@ -70,18 +121,19 @@ def cube_coords(series: Sequence[Frame]) -> xr.Coordinates:
     >>> frames(cube.isel(x=slice(None, None, 2)))[1].shape
     (64, 32)
     """
-    coords: dict[str, Any] = {}
-    for field in _FIELDS:
-        name = field.name
-        values = np.array([getattr(f, name) for f in series], _DTYPES.get(field.type, field.type))
+    coords: dict[str, tuple[str, np.ndarray, Attributes]] = {}
+    for name, kind in _TYPES.items():
+        values = np.array([getattr(frame, name) for frame in series], _DTYPES[kind.__name__])
         coords[name] = ("time", values, {} if name == "time" else attrs(name))
+    if not any(frame.source_file for frame in series):
+        del coords["source_file"]
     for name, size in zip("yx", series[0].shape, strict=True):
         coords[name] = (name, np.arange(size), attrs(name))
     return xr.Coordinates(coords)
 
 
-def view_from_earth(times: ArrayLike, size: int = 1024, **changes: Any) -> list[Frame]:
-    """Return centred full-disk frames with MDI's field of view, as seen from Earth.
+def view_from_earth(times: ArrayLike, size: int = 1024, **changes: str | float) -> list[Frame]:
+    """Return centred full-disk frames 34 arcminutes wide, as seen from Earth.
 
     Parameters
     ----------
@@ -94,20 +146,21 @@ def view_from_earth(times: ArrayLike, size: int = 1024, **changes: Any) -> list[
     """
     times = np.atleast_1d(np.asarray(times, "datetime64[ns]"))
     earth = earth_ephemeris(times)
-    common: dict[str, Any] = {
-        "shape": (size, size),
-        "observer_longitude": 0.0,
-        **dict.fromkeys(("reference_x", "reference_y"), (size - 1) / 2),
-        **dict.fromkeys(("scale_x", "scale_y"), _MDI_FIELD_OF_VIEW / size),
-        **changes,
-    }
-    return [
+    centre, scale = (size - 1) / 2, _FIELD_OF_VIEW / size
+    series = [
         Frame(
             time=time,
+            shape=(size, size),
+            reference_x=centre,
+            reference_y=centre,
+            scale_x=scale,
+            scale_y=scale,
             observer_latitude=float(latitude),
+            observer_longitude=0.0,
             observer_carrington_longitude=float(longitude),
             observer_distance=float(distance),
-            **common,
         )
         for time, latitude, longitude, _, distance in zip(times, *earth, strict=True)
     ]
+    # mypy cannot match keywords to fields.
+    return [replace(frame, **changes) for frame in series]  # type: ignore[arg-type]

@@ -14,12 +14,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from heliocube.geometry.sphere import CARRINGTON_RATE, sidereal_rate, wrap_longitude
+from heliocube.missions.imagers import Imager, imager_named
 from heliocube.parallel import spans
 
 SOLAR_RADIUS = 696e6  # As in the headers of MDI and HMI.
 ARCSEC = math.pi / 648000
-# Both are approximate. Quick-look files hold counts, each about 2.816 G on the old scale.
-FIELD_FACTORS = {"old": 1.7, "uncalibrated": 1.7 * 2.816}
 _NO_TIME = np.datetime64("NaT", "ns")
 _CACHED_PIXELS = 2**15
 
@@ -98,6 +97,7 @@ class Frame:
     quality: int = 0
     cutout_number: int = 0
     cutout_noaa: int = 0
+    source_file: str = ""
 
     @property
     def is_cea(self) -> bool:
@@ -105,9 +105,36 @@ class Frame:
         return self.projection == "CEA"
 
     @property
+    def is_cutout(self) -> bool:
+        """Whether this is a tracked patch of the Sun, in either projection."""
+        return self.is_cea or self.cutout_number > 0
+
+    @property
+    def imager(self) -> Imager:
+        """All that is particular to the instrument."""
+        return imager_named(self.instrument)
+
+    @property
+    def corrupt(self) -> bool:
+        """Whether the archive's ``QUALITY`` marks the frame as not fit for measurement."""
+        return bool(self.quality & self.imager.corrupt_bits)
+
+    @property
+    def calibration_factor(self) -> float:
+        """What brings the recorded field to its instrument's current calibration."""
+        return self.imager.calibration_factors.get(self.calibration, 1.0)
+
+    @property
+    def instrument_factor(self) -> float:
+        """What brings the instrument's calibrated field to the scale that all of them share."""
+        if self.field_component == "line_of_sight":
+            return self.imager.line_of_sight_factor
+        return 1.0
+
+    @property
     def field_factor(self) -> float:
-        """What brings the recorded field to the current scale: 1.7 for old MDI, mostly 1."""
-        return FIELD_FACTORS.get(self.calibration, 1.0)
+        """What brings the recorded field to that shared scale: the product of the two factors."""
+        return self.calibration_factor * self.instrument_factor
 
     @property
     def pixel_size(self) -> float:

@@ -34,7 +34,7 @@ VARIABLES: tuple[Variable, ...] = (
     ),
     Variable("observer_distance", "m", "distance from the observer to the Sun's centre"),
     Variable("solar_radius", "m", "radius of the photosphere"),
-    Variable("instrument", "", "MDI or HMI"),
+    Variable("instrument", "", "the imager, such as MDI or HMI"),
     Variable("calibration", "", "scale of the field: current, old, uncalibrated or none"),
     Variable("field_component", "", "what the magnetogram holds: line_of_sight or radial"),
     Variable("has_continuum", "", "whether the frame has a continuum image", kind="flag"),
@@ -46,6 +46,7 @@ VARIABLES: tuple[Variable, ...] = (
     Variable("quality", "", "the archive's QUALITY bits", kind="flag"),
     Variable("cutout_number", "", "HARP or TARP number of a cutout; 0 for none", kind="flag"),
     Variable("cutout_noaa", "", "NOAA number in a cutout's header; 0 for none", kind="flag"),
+    Variable("source_file", "", "name of the file of the magnetogram, or of a lone continuum"),
     Variable("source", "", "in a store, the file that an image came from"),
 )
 _BY_NAME = {variable.name: variable for variable in VARIABLES}

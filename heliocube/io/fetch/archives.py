@@ -18,7 +18,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedCo
 from heliocube.errors import HeliocubeWarning, InputError, choose, require_extra
 from heliocube.io.fetch import hapi, jsoc, lists
 from heliocube.io.fetch.transfer import AbsentError, Job, save
-from heliocube.io.images.scan import some
+from heliocube.notes import first_few
 from heliocube.io.times import duration, to_time
 
 _NOAA = "https://www.ngdc.noaa.gov/stp/space-weather"
@@ -168,11 +168,11 @@ def fetch(
                 run.failures.append(f"{error}: the server answered that there is no such address")
     if run.failures:
         raise InputError(
-            f"could not fetch {some(list(dict.fromkeys(run.failures)), 2)}; {len(run.files):,} "
+            f"could not fetch {first_few(list(dict.fromkeys(run.failures)), 2)}; {len(run.files):,} "
             f"files are in {run.folder}, and running again fetches the rest"
         )
     if not run.files:
         raise InputError(f"the archive has no {what} data from {first} to {over}")
     if run.absent:
-        warnings.warn(f"the archive lacks {some(run.absent)}", HeliocubeWarning, stacklevel=2)
+        warnings.warn(f"the archive lacks {first_few(run.absent)}", HeliocubeWarning, stacklevel=2)
     return run.files

@@ -11,7 +11,8 @@ import re
 import zlib
 from collections.abc import Mapping
 from functools import lru_cache
-from typing import Any, NamedTuple
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
 
 import numpy as np
 
@@ -23,9 +24,13 @@ MAX_HEADER_BLOCKS = 1000
 MAX_HDUS = 16
 READ_ERRORS = (OSError, EOFError, zlib.error)
 _CARD = np.dtype([("key", "S8"), ("value", "S72")])
+# Matches 'O''Neil', in which a quote is doubled.
 _QUOTED = re.compile(rb"'((?:[^']|'')*)'")
+_FITS_NAME = re.compile(r"\.(fits?|fts|fz)(\.gz)?$", re.IGNORECASE)  # a.fits, a.FTS.gz
 _GZIP = b"\x1f\x8b"
 _MAGIC = b"SIMPLE  ="
+
+Stream = BinaryIO | gzip.GzipFile
 
 
 @lru_cache(maxsize=4096)
@@ -47,6 +52,11 @@ def _parse(card: bytes) -> tuple[str, float | None]:
     return text, number if math.isfinite(number) else None
 
 
+def _card(value: str | float) -> bytes:
+    escaped = str(value).replace("'", "''")
+    return f"= '{escaped}'".encode(errors="replace")
+
+
 class Cards:
     """The keywords of one header. One that is absent, blank or NaN gives the default."""
 
@@ -54,12 +64,18 @@ class Cards:
         self._cards = cards
 
     @classmethod
-    def from_meta(cls, meta: Mapping[str, Any]) -> "Cards":
+    def from_meta(cls, meta: Mapping[str, str | float]) -> "Cards":
         """Take the keywords of a sunpy Map."""
-        quoted = {
-            key: "= '{}'".format(str(value).replace("'", "''")) for key, value in meta.items()
+        return cls({_padded(key): _card(value) for key, value in meta.items()})
+
+    def updated(self, keywords: Mapping[str, str | float]) -> "Cards":
+        """Return the header with these keywords set, apart from any that is blank or NaN."""
+        given = {
+            _padded(key): _card(value)
+            for key, value in keywords.items()
+            if (value if isinstance(value, str) else not math.isnan(value))
         }
-        return cls({_padded(key): text.encode() for key, text in quoted.items()})
+        return Cards({**self._cards, **given})
 
     def __contains__(self, key: str) -> bool:
         return _padded(key) in self._cards
@@ -94,14 +110,16 @@ class Hdu(NamedTuple):
     size: int
 
 
-def open_bytes(path: str | os.PathLike[str]) -> Any:
+def open_bytes(path: str | os.PathLike[str]) -> Stream:
     """Open a file for reading, through gzip if its name says so."""
-    return (gzip.open if os.fspath(path).lower().endswith(".gz") else open)(path, "rb")
+    if os.fspath(path).lower().endswith(".gz"):
+        return gzip.open(path, "rb")
+    return open(path, "rb")  # noqa: PTH123 (a Path for each file would slow a mission's scan)
 
 
 def is_fits(path: str | os.PathLike[str]) -> bool:
     """Tell whether a file is FITS, plain or gzipped, by its name or else by its first bytes."""
-    if re.search(r"\.(fits?|fts|fz)(\.gz)?$", os.fspath(path), re.IGNORECASE):
+    if _FITS_NAME.search(os.fspath(path)):
         return True
     try:
         with open_bytes(path) as file:
@@ -120,7 +138,7 @@ def check_shape(shape: tuple[int, ...]) -> tuple[int, int]:
     return shape[-2], shape[-1]
 
 
-def _header(file: Any) -> Cards | None:
+def _header(file: Stream) -> Cards | None:
     cards: dict[bytes, bytes] = {}
     for count in range(MAX_HEADER_BLOCKS):
         block = file.read(BLOCK)
@@ -139,12 +157,12 @@ def _axes(cards: Cards, key: str) -> tuple[int, ...]:
     return tuple(cards.integer(f"{key}{axis}") for axis in range(count, 0, -1))
 
 
-def _length(path: str, file: Any) -> int:
+def _length(path: str, file: Stream) -> int:
     """Return the length of the content. A whole gzip file ends with it."""
     size = os.fstat(file.fileno()).st_size
     if not isinstance(file, gzip.GzipFile) or size < 4:
         return size
-    with open(path, "rb") as packed:  # noqa: PTH123
+    with Path(path).open("rb") as packed:
         packed.seek(-4, os.SEEK_END)
         length = int.from_bytes(packed.read(), "little")
     if length % BLOCK:
@@ -152,7 +170,7 @@ def _length(path: str, file: Any) -> int:
     return length
 
 
-def image_in(file: Any, length: int) -> Hdu:
+def image_in(file: Stream, length: int) -> Hdu:
     """Return the first image in an open file of `length` bytes, reading only headers."""
     magic = file.read(len(_MAGIC))
     if magic.startswith(_GZIP):

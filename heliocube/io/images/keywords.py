@@ -1,20 +1,28 @@
 """What a header says that its image is: the instrument, the observable and the calibration."""
 
 import re
+from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
+from typing import Literal, TypedDict
 
-from heliocube.errors import InputError
+from heliocube.errors import InputError, choose
 from heliocube.io.images.cards import Cards
+from heliocube.missions.imagers import IMAGERS, Imager, imager_of
 
-OBSERVABLES = ("continuum", "magnetogram")
+Observable = Literal["continuum", "magnetogram"]
+Segment = Literal["continuum", "magnetogram", "br"]
+OBSERVABLES: tuple[Observable, ...] = ("continuum", "magnetogram")
+SEGMENTS: tuple[Segment, ...] = ("continuum", "magnetogram", "br")
 CALIBRATIONS = ("current", "old", "uncalibrated")
-# JSOC names an exported file <record>.<segment>.fits, and the record ends with its time.
+# JSOC's name for an export, as in hmi.sharp_720s.377.20110215_020000_TAI.magnetogram.fits.
 _EXPORTED = re.compile(r"(.*_TAI(?:\.\d+)?)\.(\w+)\.fits(?:\.gz)?", re.IGNORECASE)
+# Matches the other parts of a cutout's record: bitmap, bp, inclination, field_err and so on.
 _OTHER_SEGMENTS = re.compile(
     r"bitmap|dopplergram|b[pt]|field|inclination|azimuth|(conf_)?disambig|conv_flag|chisq"
     r"|vlos_mag|dop_width|eta_0|damping|src_\w+|alpha_mag|\w+_(err|map)"
 )
+_CONTINUUM_WORDS = ("continuum", "intensity", "igram")
+_MAGNETOGRAM_WORDS = ("magnetogram", "maglc")
 _OTHER_KINDS = {
     "doppl": "a Dopplergram",
     "depth": "a line-depth image",
@@ -29,15 +37,47 @@ class OtherSegmentError(InputError):
     """A sound part of a cutout's record that is neither its continuum nor its field."""
 
 
+class Content(TypedDict):
+    """The fields of `Frame` that say what an image shows."""
+
+    has_continuum: bool
+    has_magnetogram: bool
+    calibration: str
+    field_component: str
+
+
+class Identity(Content):
+    """Those, and the fields that say whose image it is."""
+
+    instrument: str
+    quality: int
+    cutout_number: int
+    cutout_noaa: int
+
+
+@dataclass(frozen=True)
+class Declared:
+    """What the user says of images whose headers do not say it."""
+
+    observable: Segment | None = None
+    instrument: str | None = None
+
+    def __post_init__(self) -> None:
+        choose("observable", self.observable, (None, *SEGMENTS))
+        choose("instrument", self.instrument, (None, *IMAGERS))
+
+    def imager(self, cards: Cards) -> Imager:
+        """Return the imager that a header names, or else the declared one."""
+        imager = imager_of(cards)
+        if imager.name in IMAGERS or self.instrument is None:
+            return imager
+        return IMAGERS[self.instrument]
+
+
 def split_name(name: str) -> tuple[str, str]:
     """Return the record and the lower-case segment in the name of a JSOC export, or blanks."""
     match = _EXPORTED.fullmatch(name)
     return (match[1], match[2].lower()) if match else ("", "")
-
-
-def is_quick_look(cards: Cards) -> bool:
-    """Tell whether this is one of the uncalibrated MDI summary files, ``smdi_*``."""
-    return "RADIUS" in cards and "T_OBS" not in cards and ("REFTIME" in cards or "CROT" in cards)
 
 
 @lru_cache(maxsize=64)
@@ -49,53 +89,51 @@ def _is_gauss(unit: str) -> bool:
     return bool(units.Unit(unit, parse_strict="silent") == units.G)
 
 
-def _instrument(cards: Cards) -> str:
-    names = [cards.text(key) for key in ("INSTRUME", "CAMERA", "DETECTOR", "TELESCOP")]
-    known = re.search("MDI|HMI", " ".join(names).upper())
-    return known[0] if known else names[0] or names[-1] or "unknown"
-
-
-def _observable(cards: Cards, name: str, segment: str, instrument: str) -> str:
-    unit = cards.text("BUNIT", "_BUNIT")
-    content = cards.text("DPC_OBSR", "CONTENT")
-    if is_quick_look(cards):
-        content = f"{cards.text('OUTFIL').rpartition('/')[2]} {name}"
-    words = f"{content} {segment}".lower()
+def _refuse_other_kinds(cards: Cards, segment: str, imager: Imager) -> None:
     if _OTHER_SEGMENTS.fullmatch(segment):
-        is_cutout = "HARPNUM" in cards or "TARPNUM" in cards
-        error = OtherSegmentError if is_cutout else InputError
+        error = OtherSegmentError if imager.cutout_keyword in cards else InputError
         raise error(f"is the {segment} segment, not a continuum image or a magnetogram")
     for word, kind in _OTHER_KINDS.items():
-        if word in words:
+        if word in f"{cards.text('CONTENT')} {segment}".lower():
             raise InputError(f"is {kind}, not a continuum image or a magnetogram")
+
+
+def _stated_observable(cards: Cards, segment: str, imager: Imager) -> Observable | None:
+    unit = cards.text("BUNIT", "_BUNIT")
+    words = f"{cards.text('CONTENT')} {segment}".lower()
     # The unit goes first: it is the one keyword that speaks of the values themselves.
     if _is_gauss(unit):
         return "magnetogram"
-    if "intensity" in unit.lower() or re.search("continuum|intensity|igram", words):
+    if "intensity" in unit.lower() or any(word in words for word in _CONTINUUM_WORDS):
         return "continuum"
-    if unit.lower().startswith(("dn", "ct", "count")) and instrument in ("MDI", "HMI"):
+    if unit.lower().startswith(("dn", "ct", "count")) and imager.continuum_unit:
         return "continuum"
-    if re.search(r"magnetogram|maglc|\bbr$", words):
-        if unit:
-            raise InputError(f"is a magnetogram in {unit!r}; convert it to gauss")
+    if segment == "br" or any(word in words for word in _MAGNETOGRAM_WORDS):
         return "magnetogram"
-    raise InputError(
-        f"is not known to be a continuum image or a magnetogram (instrument {instrument!r}, "
-        f"BUNIT {unit!r}, CONTENT {content!r})"
-    )
+    return None
 
 
-def _calibration(cards: Cards) -> str:
-    if (written := cards.text("HC_CALIB")) in CALIBRATIONS:
-        return written
-    if is_quick_look(cards):
-        return "uncalibrated"
-    is_legacy = "DPC_OBSR" in cards or "DSNAME" in cards
-    return "old" if is_legacy and "1.8.2" not in cards.text("NOTE1") else "current"
+def _segment(cards: Cards, file_name: str, imager: Imager, declared: Segment | None) -> Segment:
+    segment = split_name(file_name)[1] or cards.text("DRMS_ID").rpartition(":")[2].lower()
+    unit = cards.text("BUNIT", "_BUNIT")
+    _refuse_other_kinds(cards, segment, imager)
+    stated = _stated_observable(cards, segment, imager)
+    if stated is None and declared is None:
+        raise InputError(
+            f"is not known to be a continuum image or a magnetogram (BUNIT {unit!r}, CONTENT "
+            f"{cards.text('CONTENT')!r}); if it is one, say which with observable="
+        )
+    if (stated or declared) == "continuum":
+        return "continuum"
+    if unit and not _is_gauss(unit):
+        raise InputError(f"is a magnetogram in {unit!r}; convert it to gauss")
+    if "br" in (segment, declared) or cards.text("HC_FIELD") == "radial":
+        return "br"
+    return "magnetogram"
 
 
-def segment_fields(segment: str, calibration: str = "current") -> dict[str, Any]:
-    """Return the fields of `Frame` for a ``continuum``, ``magnetogram`` or ``br`` image."""
+def content_of(segment: str, calibration: str = "current") -> Content:
+    """Describe a ``continuum``, ``magnetogram`` or ``br`` image."""
     return {
         "has_continuum": segment == "continuum",
         "has_magnetogram": segment != "continuum",
@@ -104,17 +142,18 @@ def segment_fields(segment: str, calibration: str = "current") -> dict[str, Any]
     }
 
 
-def identify(cards: Cards, name: str) -> dict[str, Any]:
-    """Return the fields of `Frame` that say what the image in the file `name` is."""
-    segment = split_name(name)[1] or cards.text("DRMS_ID").rpartition(":")[2].lower()
-    instrument = _instrument(cards)
-    observable = _observable(cards, name, segment, instrument)
-    if observable == "magnetogram" and (segment == "br" or cards.text("HC_FIELD") == "radial"):
-        observable = "br"
+def identify(cards: Cards, file_name: str, imager: Imager, declared: Segment | None) -> Identity:
+    """Say what an image is. `declared` serves where its header does not tell."""
+    calibration = cards.text("HC_CALIB")
+    if calibration not in CALIBRATIONS:
+        calibration = imager.calibration(cards)
+    instrument = imager.name
+    if instrument not in IMAGERS:
+        instrument = cards.text("INSTRUME", "TELESCOP") or imager.name
     return {
-        **segment_fields(observable, _calibration(cards)),
+        **content_of(_segment(cards, file_name, imager, declared), calibration),
         "instrument": instrument,
         "quality": cards.integer("QUALITY") % 2**32,
-        "cutout_number": cards.integer("HARPNUM", "TARPNUM") % 2**31,
+        "cutout_number": cards.integer(imager.cutout_keyword) % 2**31,
         "cutout_noaa": max(0, cards.integer("NOAA_AR")) % 2**31,
     }

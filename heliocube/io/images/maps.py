@@ -1,34 +1,32 @@
 """Frames of a cube as sunpy Maps, with headers built afresh from the cube's coordinates."""
 
 import math
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, NamedTuple
 
+import dask
 import numpy as np
 import xarray as xr
 
+from heliocube.aliases import Duration, Instant
 from heliocube.errors import InputError, choose
-from heliocube.geometry import Frame, frames
+from heliocube.geometry import Frame, Images, cubes_in, frames, standard_images
 from heliocube.io.images.keywords import OBSERVABLES
 from heliocube.io.images.times import as_tai
-from heliocube.io.times import to_time
+from heliocube.io.times import duration, to_time
+from heliocube.missions.imagers import Keywords
 
 if TYPE_CHECKING:
     from sunpy.map import GenericMap, MapSequence
-
-_INSTRUMENTS = {
-    "MDI": {"TELESCOP": "SOHO", "WAVELNTH": 6768, "WAVEUNIT": "Angstrom"},
-    "HMI": {"TELESCOP": "SDO/HMI", "WAVELNTH": 6173, "WAVEUNIT": "Angstrom"},
-}
 
 
 def _iso(time: np.datetime64) -> str:
     return str(np.datetime_as_string(time, "us"))
 
 
-def _axes(frame: Frame) -> dict[str, Any]:
+def _axes(frame: Frame) -> Keywords:
     kinds = ("CRLN-CEA", "CRLT-CEA") if frame.is_cea else ("HPLN-TAN", "HPLT-TAN")
     unit, arcseconds = ("deg", 3600) if frame.is_cea else ("arcsec", 1)
-    axes = {
+    axes: dict[str, tuple[str, str] | tuple[float, float]] = {
         "CTYPE": kinds,
         "CUNIT": (unit, unit),
         "CRPIX": (frame.reference_x + 1, frame.reference_y + 1),
@@ -38,19 +36,18 @@ def _axes(frame: Frame) -> dict[str, Any]:
     return {f"{key}{axis}": pair[axis - 1] for key, pair in axes.items() for axis in (1, 2)}
 
 
-def _content(frame: Frame, variable: str, units: str) -> dict[str, Any]:
+def _content(frame: Frame, variable: str, units: str) -> Keywords:
     if variable == "magnetogram":
         origin = {"HC_CALIB": frame.calibration, "HC_FIELD": frame.field_component}
         return {"CONTENT": "Magnetogram", "BUNIT": "Gauss", **origin}
     if variable == "continuum":
-        unit = {"MDI": "Arbitrary intensity units", "HMI": "DN/s"}.get(frame.instrument, "")
-        return {"CONTENT": "Continuum intensity", "BUNIT": unit}
+        return {"CONTENT": "Continuum intensity", "BUNIT": frame.imager.continuum_unit}
     return {"CONTENT": variable, "BUNIT": units}
 
 
-def header(frame: Frame, variable: str, units: str = "") -> dict[str, Any]:
+def header(frame: Frame, variable: str, units: str = "") -> Keywords:
     """Return the FITS keywords of one variable in one frame, as JSOC would write them."""
-    cards = {
+    cards: Keywords = {
         **_axes(frame),
         "CROTA2": frame.roll_angle,
         "DATE-OBS": _iso(frame.time if np.isnat(frame.start_time) else frame.start_time),
@@ -65,9 +62,9 @@ def header(frame: Frame, variable: str, units: str = "") -> dict[str, Any]:
         "RSUN_REF": frame.solar_radius,
         "RSUN_OBS": frame.radius_arcsec,
         "INSTRUME": frame.instrument,
-        **_INSTRUMENTS.get(frame.instrument, {}),
+        **frame.imager.keywords,
         "QUALITY": frame.quality,
-        "TARPNUM" if frame.instrument == "MDI" else "HARPNUM": frame.cutout_number or "",
+        frame.imager.cutout_keyword: frame.cutout_number or "",
         "NOAA_AR": frame.cutout_noaa or "",
         **_content(frame, variable, units),
     }
@@ -83,19 +80,69 @@ def _images(ds: xr.Dataset, variable: str | xr.DataArray) -> xr.DataArray:
     return variable if "time" in variable.dims else variable.expand_dims("time")
 
 
-def _present(images: xr.DataArray) -> np.ndarray:
-    """List the frames that have this observable; for a mask, all."""
-    has = images.coords.get(f"has_{images.name}", True)
-    present = np.flatnonzero(np.broadcast_to(has, images.sizes["time"]))
-    if not present.size:
-        raise InputError(f"none of these frames has a {images.name}")
-    return present
+class _Place(NamedTuple):
+    """Where one frame of a variable is."""
+
+    images: xr.DataArray
+    position: int
+    time: np.datetime64
+
+    def image(self) -> xr.DataArray:
+        return self.images.isel(time=[self.position])
+
+
+def _places(source: Images, variable: str | xr.DataArray) -> list[_Place]:
+    """List every frame of a cube, or of each cube of a tree in turn."""
+    if isinstance(source, xr.DataTree) and isinstance(variable, str):
+        arrays = [_images(cube, variable) for cube in cubes_in(source).values()]
+    elif isinstance(source, xr.DataTree):
+        arrays = [_images(xr.Dataset(), variable)]
+    else:
+        arrays = [_images(source, variable)]
+    return [
+        _Place(images, position, time)
+        for images in arrays
+        for position, time in enumerate(images["time"].to_numpy())
+    ]
+
+
+def _present(places: list[_Place]) -> list[_Place]:
+    """Keep the frames that have their observable; for a mask, all."""
+    if not places:
+        raise InputError("there are no frames")
+    name = places[0].images.name
+    flag = f"has_{name}"
+
+    def has(place: _Place) -> bool:
+        flags = place.images.coords.variables.get(flag)
+        if flags is None:
+            return True
+        return bool(flags.values[place.position] if flags.ndim else flags.values)
+
+    if present := [place for place in places if has(place)]:
+        return present
+    raise InputError(f"none of these frames has a {name}")
+
+
+def _nearest(places: list[_Place], time: Instant, tolerance: Duration) -> _Place:
+    wanted = to_time(time)
+    gaps = np.abs(np.array([place.time for place in places]) - wanted)
+    nearest = places[gaps.argmin()]
+    if gaps.min() > np.timedelta64(duration(tolerance, "tolerance"), "ns"):
+        raise InputError(
+            f"no frame is within {tolerance} of {wanted.astype('M8[s]')}: the nearest is at "
+            f"{nearest.time.astype('M8[s]')}; give that time, or a larger tolerance"
+        )
+    return nearest
 
 
 def _maps(images: xr.DataArray) -> list["GenericMap"]:
     from sunpy.map import Map
 
-    name, units = str(images.name or "image"), images.attrs.get("units", "")
+    name = str(images.name or "image")
+    if name == "magnetogram" and images.dtype.kind == "f":
+        images = standard_images(images.to_dataset())[name]
+    units = images.attrs.get("units", "")
     if images.dtype.kind != "f" and name in OBSERVABLES:
         name, units = "mask", ""  # A comparison keeps the name of what was compared.
     pixels = images.transpose("time", "y", "x").to_numpy()
@@ -107,50 +154,31 @@ def _maps(images: xr.DataArray) -> list["GenericMap"]:
 
 
 def to_map(
-    ds: xr.Dataset, variable: str | xr.DataArray = "magnetogram", time: Any = None
+    ds: Images,
+    variable: str | xr.DataArray = "magnetogram",
+    time: Instant | int | None = None,
+    *,
+    tolerance: Duration = "1D",
 ) -> "GenericMap":
-    """Return one frame as a sunpy Map.
-
-    Parameters
-    ----------
-    ds : xarray.Dataset
-        An image cube, or masks made from one. It may be cropped, strided, flipped or coarsened.
-    variable : str or xarray.DataArray
-        The name of an image or mask in `ds`, or an array computed from it.
-    time : datetime-like, astropy.time.Time or int, optional
-        The nearest frame that has the variable is taken. An integer is a position on the time axis.
-        It may be left out if only one frame has the variable.
-
-    Returns
-    -------
-    sunpy.map.GenericMap
-        An ``MDIMap`` or ``HMIMap`` with its own copy of the pixels.
-    """
-    images = _images(ds, variable)
+    """Return one frame as a sunpy Map. `heliocube.io.maps.to_map` describes the arguments."""
+    places = _places(ds, variable)
     if isinstance(time, int | np.integer):
-        images, time = images.isel(time=[time]), None
-    present = _present(images)
+        if not -len(places) <= time < len(places):
+            raise InputError(f"there is no frame {time}: there are {len(places):,}")
+        return _maps(_present([places[time]])[0].image())[0]
+    places = _present(places)
     if time is not None:
-        gaps = images["time"].to_numpy()[present] - to_time(time)
-        present = present[[np.abs(gaps).argmin()]]
-    elif present.size > 1:
+        return _maps(_nearest(places, time, tolerance).image())[0]
+    if len(places) > 1:
         raise InputError(
-            f"there are {present.size} frames; choose one with time=, or use to_sequence"
+            f"there are {len(places)} frames; choose one with time=, or use to_sequence"
         )
-    return _maps(images.isel(time=present))[0]
+    return _maps(places[0].image())[0]
 
 
-def to_sequence(ds: xr.Dataset, variable: str | xr.DataArray = "magnetogram") -> "MapSequence":
-    """Return every frame that has `variable` as a sunpy MapSequence, held in memory.
-
-    Parameters
-    ----------
-    ds : xarray.Dataset
-        An image cube, or masks made from one.
-    variable : str or xarray.DataArray
-        As for `to_map`.
-    """
+def to_sequence(ds: Images, variable: str | xr.DataArray = "magnetogram") -> "MapSequence":
+    """Return every frame that has `variable` as a sunpy MapSequence, held in memory."""
     from sunpy.map import MapSequence
 
-    images = _images(ds, variable)
-    return MapSequence(_maps(images.isel(time=_present(images))))
+    images = dask.compute(*(place.image() for place in _present(_places(ds, variable))))
+    return MapSequence([_maps(image)[0] for image in images])

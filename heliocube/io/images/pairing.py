@@ -4,7 +4,6 @@ import hashlib
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import dask.array as da
 import numpy as np
@@ -12,10 +11,12 @@ import pandas as pd
 import xarray as xr
 from dask.task_spec import Task
 
+from heliocube.aliases import Duration
 from heliocube.geometry import Frame, cube_coords
 from heliocube.io.images.keywords import CALIBRATIONS, OBSERVABLES
-from heliocube.io.images.scan import Image, Log
+from heliocube.io.images.scan import Image
 from heliocube.io.times import duration
+from heliocube.notes import Remarks
 from heliocube.variables import attrs
 
 TOLERANCE = "96min"
@@ -25,8 +26,9 @@ NEGLIGIBLE_SHIFT = 0.1
 
 def rank(frame: Frame) -> tuple[int, bool]:
     """Order the images of one time: the best calibration first, then the line-of-sight field."""
-    known = frame.calibration in CALIBRATIONS
-    return CALIBRATIONS.index(frame.calibration) if known else 0, frame.field_component == "radial"
+    if not frame.has_magnetogram:
+        return 0, False
+    return CALIBRATIONS.index(frame.calibration), frame.field_component == "radial"
 
 
 def nanoseconds(images: Sequence[Image]) -> np.ndarray:
@@ -34,21 +36,21 @@ def nanoseconds(images: Sequence[Image]) -> np.ndarray:
     return np.array([image.frame.time for image in images], "datetime64[ns]").view(np.int64)
 
 
-def distinct(images: Sequence[Image], observable: str, log: Log) -> list[Image]:
+def distinct(images: Sequence[Image], observable: str, remarks: Remarks) -> list[Image]:
     """Return the best image of one observable at each time, in order of time."""
     images = [image for image in images if image.observable == observable]
     best: dict[int, Image] = {}
     for time, image in zip(nanoseconds(images).tolist(), images, strict=True):
         if (rival := best.setdefault(time, image)) is not image:
             best[time], other = sorted((rival, image), key=lambda each: rank(each.frame))
-            log.note(other.name, f"left out, as another {observable} has the same time")
+            remarks.note_about(other.name, f"left out, as another {observable} has the same time")
     return [best[time] for time in sorted(best)]
 
 
-def _partners(fields: np.ndarray, continua: np.ndarray, tolerance: Any) -> dict[int, int]:
+def _partners(fields: np.ndarray, continua: np.ndarray, tolerance: Duration) -> dict[int, int]:
     """Map magnetograms to continuum images. Each image asks for the nearest; the closest wins."""
     limit = duration(tolerance, "tolerance")
-    if not fields.size:
+    if not (fields.size and continua.size):
         return {}
     nearest = pd.Index(fields).get_indexer(pd.Index(continua), method="nearest")
     gaps = np.abs(fields[nearest] - continua)
@@ -94,9 +96,11 @@ def _recorded(continuum: Frame) -> np.datetime64:
     return continuum.time if np.isnat(continuum.continuum_time) else continuum.continuum_time
 
 
-def paired(images: Sequence[Image], log: Log, tolerance: Any = TOLERANCE) -> xr.Dataset:
+def paired(
+    images: Sequence[Image], remarks: Remarks, tolerance: Duration = TOLERANCE
+) -> xr.Dataset:
     """Return the image cube of images that share an instrument and a shape."""
-    continua, fields = (distinct(images, name, log) for name in OBSERVABLES)
+    continua, fields = (distinct(images, name, remarks) for name in OBSERVABLES)
     partners = _partners(nanoseconds(fields), nanoseconds(continua), tolerance)
     rows: list[tuple[Frame, Image | None, Image | None]] = []
     for index, field in enumerate(fields):
@@ -116,4 +120,4 @@ def paired(images: Sequence[Image], log: Log, tolerance: Any = TOLERANCE) -> xr.
         name: stack(column, name, series[0].shape)
         for name, column in zip(OBSERVABLES, columns, strict=True)
     }
-    return xr.Dataset(variables, cube_coords(series), log.attrs())
+    return xr.Dataset(variables, cube_coords(series))

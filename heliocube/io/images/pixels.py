@@ -1,12 +1,13 @@
 """Read the pixels of one image as float32, with NaN for what is missing."""
 
-from typing import Any
+import os
+from typing import NamedTuple
 
 import numpy as np
 
 from heliocube.errors import InputError
 from heliocube.io.images.cards import READ_ERRORS, Cards, Hdu, find_image, open_bytes
-from heliocube.io.images.keywords import is_quick_look
+from heliocube.missions.imagers import imager_of
 
 _DTYPES = {8: "u1", 16: ">i2", 32: ">i4", 64: ">i8", -32: ">f4", -64: ">f8"}
 
@@ -19,6 +20,23 @@ class DamagedFileError(InputError):
 
     def __str__(self) -> str:
         return ": ".join(self.args)
+
+
+class Stamp(NamedTuple):
+    """What changes whenever a file is written or replaced, even by a copy that keeps its date."""
+
+    size: int
+    modified: int
+    status_changed: int
+
+    @classmethod
+    def of(cls, path: str) -> "Stamp | None":
+        """Return a file's stamp, or None if it cannot be found."""
+        try:
+            status = os.stat(path)  # noqa: PTH116 (a Path for each file would slow the scan)
+        except OSError:
+            return None
+        return cls(status.st_size, status.st_mtime_ns, status.st_ctime_ns)
 
 
 def _data(path: str, hdu: Hdu) -> bytes:
@@ -68,17 +86,15 @@ def _scale(raw: np.ndarray, cards: Cards) -> np.ndarray:
     with np.errstate(over="ignore", invalid="ignore"):
         # In float64, so that each value is the float32 nearest to the recorded one.
         np.multiply(raw + zero / scale if zero else raw, scale, out=pixels, dtype=np.float64)
-    if raw.dtype.kind != "f" and "BLANK" in cards:
-        np.putmask(pixels, raw == cards.integer("BLANK"), np.nan)
+    for key in ("BLANK", "ZBLANK"):  # A compressed image may use either.
+        if raw.dtype.kind != "f" and key in cards:
+            np.putmask(pixels, raw == cards.integer(key), np.nan)
     return pixels
 
 
 def _mark_missing(pixels: np.ndarray, cards: Cards) -> np.ndarray:
-    """Blank infinities, and the runs of the lowest value with which quick-look files are padded."""
     np.putmask(pixels, np.isinf(pixels), np.nan)
-    if is_quick_look(cards) and pixels[0, 0] == pixels.min():
-        lowest = pixels == pixels[0, 0]
-        pixels[lowest & (np.roll(lowest, 1, 1) | np.roll(lowest, -1, 1))] = np.nan
+    imager_of(cards).blank_padding(pixels, cards)
     return pixels
 
 
@@ -86,8 +102,6 @@ def read_file(path: str, shape: tuple[int, int]) -> np.ndarray:
     """Return the image in a FITS file that was found to have this shape."""
     try:
         hdu = find_image(path)
-        if hdu.shape != shape:
-            raise InputError("has changed since it was opened")
         if hdu.cards.text("ZIMAGE") != "T":
             dtype = _DTYPES[hdu.cards.integer("BITPIX")]
             pixels = _scale(np.frombuffer(_data(path, hdu), dtype).reshape(shape), hdu.cards)
@@ -102,9 +116,22 @@ def read_file(path: str, shape: tuple[int, int]) -> np.ndarray:
     return _mark_missing(pixels, hdu.cards)
 
 
-def read_map(data: Any, mask: Any, cards: Cards) -> np.ndarray:
+def read_unchanged(path: str, shape: tuple[int, int], stamp: Stamp | None) -> np.ndarray:
+    """Return the image in a file, if it is still the one whose header was read."""
+    try:
+        return read_file(path, shape)
+    finally:
+        # Checked afterwards, so that a change during the read is seen too.
+        if Stamp.of(path) != stamp:
+            raise InputError(f"{path} has changed since it was opened; reopen it")
+
+
+def read_map(data: np.ndarray, mask: np.ndarray | None, cards: Cards) -> np.ndarray:
     """Return a copy of a sunpy Map's pixels. sunpy leaves BLANK in them, scaled like a value."""
-    pixels = np.ma.filled(np.ma.masked_array(data, mask, dtype=np.float32, copy=True), np.nan)
+    pixels = np.ma.filled(
+        np.ma.masked_array(data, False if mask is None else mask, dtype=np.float32, copy=True),
+        np.nan,
+    )
     blank = cards.number("BLANK") * cards.number("BSCALE", default=1.0)
     blank += cards.number("BZERO", default=0.0)
     pixels[np.isclose(pixels, blank, rtol=1e-6, atol=0)] = np.nan

@@ -1,22 +1,48 @@
-"""Where a header says that its image looks, and from where.
-
-Three families of keywords say so: the standard ones of JSOC and sunpy, the SOI's legacy ones, and
-those of MDI's quick-look files.
-"""
+"""Where a header's standard keywords say that its image looks, and from where."""
 
 import math
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TypedDict
 
 import numpy as np
 
 from heliocube.errors import InputError
-from heliocube.geometry import AU, SOLAR_RADIUS, earth_ephemeris, stonyhurst_longitude
+from heliocube.geometry import AU, SOLAR_RADIUS, Frame, earth_ephemeris, stonyhurst_longitude
 from heliocube.geometry.frame import ARCSEC
 from heliocube.io.images.cards import Cards
-from heliocube.io.images.keywords import is_quick_look
 
 _ARCSECONDS = {"arcsec": 1.0, "arcmin": 60.0, "deg": 3600.0, "degree": 3600.0, "rad": 1 / ARCSEC}
-_L1 = 0.99  # SOHO's distance from the Sun, as a share of Earth's.
+
+
+class Pointing(TypedDict):
+    """The fields of `Frame` that place the pixels on the sky, or on a CEA map."""
+
+    projection: str
+    scale_x: float
+    scale_y: float
+    reference_x: float
+    reference_y: float
+    reference_longitude: float
+    reference_latitude: float
+    roll_angle: float
+
+
+class Observer(TypedDict):
+    """The fields of `Frame` on the observer, with NaN for what the header leaves out."""
+
+    solar_radius: float
+    observer_distance: float
+    observer_latitude: float
+    observer_carrington_longitude: float
+    observer_longitude: float
+
+
+def refuse_whole_sun(cards: Cards, columns: int) -> None:
+    """Refuse a map that spans more longitude than one observer can see at one time."""
+    is_map = "-CEA" in cards.text("CTYPE1").upper() or "-CAR" in cards.text("CTYPE1").upper()
+    if is_map and abs(cards.number("CDELT1")) * _unit(cards, 1, "CEA") * columns > 181 * 3600:
+        raise InputError("is a map of the whole Sun, not a cutout; read it with read_synoptic")
 
 
 def _projection(cards: Cards) -> str:
@@ -35,78 +61,69 @@ def _unit(cards: Cards, axis: int, projection: str) -> float:
     return _ARCSECONDS[unit]
 
 
-def _legacy_scale(cards: Cards, scale: float) -> float:
-    """Correct the nominal CDELT of a legacy file by the measured radius, allowing for binning."""
-    measured = cards.number("OBS_R0") / (cards.number("R_SUN") or math.nan)
-    binning = scale / measured if measured > 0 else math.inf
-    if abs(binning) < 1e3 and abs(binning - round(binning)) < 0.01 * abs(binning):
-        return round(binning) * measured
-    return scale
-
-
-def _legacy_roll(cards: Cards) -> float:
-    angles = (-cards.number("SOLAR_P", default=0), -cards.number("P_ANGLE", default=0))
-    return next(filter(None, angles), cards.number("CROT", default=0.0))
+def _matrix(cards: Cards, prefix: str, factors: list[float], diagonal: float) -> list[float]:
+    """Return the elements of the PC or CD matrix in arcseconds, row by row."""
+    return [
+        factors[0] * cards.number(f"{prefix}1_1", default=diagonal),
+        factors[0] * cards.number(f"{prefix}1_2", default=0.0),
+        factors[1] * cards.number(f"{prefix}2_1", default=0.0),
+        factors[1] * cards.number(f"{prefix}2_2", default=diagonal),
+    ]
 
 
 def _scales_and_roll(cards: Cards, units: list[float]) -> tuple[float, float, float]:
     """Return the arcseconds per pixel on each axis, and the roll that follows the scaling."""
-    scales = [_legacy_scale(cards, cards.number(f"CDELT{n}") * units[n - 1]) for n in (1, 2)]
+    scales = [cards.number("CDELT1") * units[0], cards.number("CDELT2") * units[1]]
     if "PC1_1" in cards or "PC1_2" in cards:
-        prefix, factors, diagonal = "PC", scales, 1.0
+        a, b, c, d = _matrix(cards, "PC", scales, diagonal=1.0)
     elif "CD1_1" in cards or "CD1_2" in cards:
-        prefix, factors, diagonal = "CD", units, 0.0
+        a, b, c, d = _matrix(cards, "CD", units, diagonal=0.0)
     else:
-        return scales[0], scales[1], cards.number("CROTA2", "CROTA", default=_legacy_roll(cards))
-    a, b, c, d = (
-        factors[i - 1] * cards.number(f"{prefix}{i}_{j}", default=diagonal * (i == j))
-        for i in (1, 2)
-        for j in (1, 2)
-    )
+        return scales[0], scales[1], cards.number("CROTA2", "CROTA", default=0.0)
     across, area = math.hypot(a, c), a * d - b * c
     if not area or abs(a * b + c * d) > 1e-5 * abs(area):
         raise InputError("has sheared pixels; reproject it first")
-    # sunpy ignores the legacy roll, so a matrix that it wrote leaves that roll out.
-    ignored = _legacy_roll(cards) if cards.text("CTYPE1").lower() == "solar-x" else 0.0
-    return across, area / across, math.degrees(math.atan2(c, a)) + ignored
+    return across, area / across, math.degrees(math.atan2(c, a))
 
 
-def pointing(cards: Cards) -> dict[str, Any]:
-    """Return the fields of `Frame` that place the pixels on the sky, or on a CEA map."""
+def pointing(cards: Cards, unstated_roll: float) -> Pointing:
+    """Read the pointing. `unstated_roll` is what the imager knows and the keywords leave out."""
     projection = _projection(cards)
     units = [_unit(cards, axis, projection) for axis in (1, 2)]
     scale_x, scale_y, roll = _scales_and_roll(cards, units)
-    # Quick-look files count CRPIX from zero.
-    first = 0 if is_quick_look(cards) else 1
-    x = cards.number("CRPIX1", default=cards.number("X0") + first) - first
-    y = cards.number("CRPIX2", default=cards.number("Y0") + first) - first
+    roll += unstated_roll
+    x, y = cards.number("CRPIX1") - 1, cards.number("CRPIX2") - 1
     if not (math.isfinite(x + y) and 1e-3 < abs(scale_x) < 1e5 and 1e-3 < abs(scale_y) < 1e5):
         raise InputError("has no usable pointing: CRPIX or CDELT is missing or absurd")
     if cards.text("REFLECT") in ("T", "True"):
         raise InputError("is mirrored (REFLECT = T) along an axis that it does not name")
-    west, north = (cards.number(f"CRVAL{n}", default=0.0) * units[n - 1] for n in (1, 2))
-    fields = {"projection": projection, "scale_x": scale_x, "scale_y": scale_y}
-    if projection == "CEA":
-        fields |= {"reference_longitude": west / 3600, "reference_latitude": north / 3600}
-    else:
+    west = cards.number("CRVAL1", default=0.0) * units[0]
+    north = cards.number("CRVAL2", default=0.0) * units[1]
+    if projection == "TAN":
+        # The reference becomes the centre of the disk.
         cos, sin = math.cos(math.radians(roll)), math.sin(math.radians(roll))
         x -= (cos * west + sin * north) / scale_x
         y -= (cos * north - sin * west) / scale_y
-    return {**fields, "reference_x": x, "reference_y": y, "roll_angle": roll + 0.0}
+        west = north = 0.0
+    return {
+        "projection": projection,
+        "scale_x": scale_x,
+        "scale_y": scale_y,
+        "reference_x": x,
+        "reference_y": y,
+        "reference_longitude": west / 3600,
+        "reference_latitude": north / 3600,
+        "roll_angle": roll,
+    }
 
 
-def observer(cards: Cards) -> dict[str, Any]:
-    """Return the fields of `Frame` on the observer, with NaN for what the header leaves out."""
+def observer(cards: Cards) -> Observer:
+    """Read what a header says of its observer."""
     radius = cards.number("RSUN_REF", default=SOLAR_RADIUS)
-    # Legacy keywords go first: older sunpy added standard ones that put SOHO at 1 AU.
-    distance = cards.number("OBS_DIST") * AU
-    if math.isnan(distance):
-        distance = cards.number("DSUN_OBS")
-    if math.isnan(distance):
-        in_pixels = cards.number("RADIUS", "R_SUN") * abs(cards.number("CDELT1"))
-        seen = cards.number("RSUN_OBS", "OBS_R0", default=in_pixels)
-        distance = radius / math.sin(seen * ARCSEC) if 0 < seen < 1e5 else math.nan
-    latitude = cards.number("OBS_B0", "CRLT_OBS", "HGLT_OBS", "SOLAR_B0")
+    distance = cards.number("DSUN_OBS")
+    if math.isnan(distance) and 0 < (seen := cards.number("RSUN_OBS")) < 1e5:
+        distance = radius / math.sin(seen * ARCSEC)
+    latitude = cards.number("CRLT_OBS", "HGLT_OBS", "SOLAR_B0")
     if not 6e8 < radius < 8e8 or distance < 2 * radius or distance > 10 * AU or abs(latitude) > 90:
         raise InputError(
             f"has an absurd observer: at {distance:g} m and latitude {latitude:g}, "
@@ -116,39 +133,39 @@ def observer(cards: Cards) -> dict[str, Any]:
         "solar_radius": radius,
         "observer_distance": distance,
         "observer_latitude": latitude,
-        "observer_carrington_longitude": cards.number("OBS_L0", "CRLN_OBS"),
+        "observer_carrington_longitude": cards.number("CRLN_OBS"),
         "observer_longitude": cards.number("HGLN_OBS"),
     }
 
 
-def complete_observers(records: list[dict[str, Any]]) -> np.ndarray:
-    """Give each observer both longitudes, in place, and tell which had to be assumed.
+def has_observer(frame: Frame) -> bool:
+    """Tell whether a frame, as its header gave it, has a latitude and either longitude."""
+    longitudes = (frame.observer_carrington_longitude, frame.observer_longitude)
+    return math.isfinite(frame.observer_latitude) and any(map(math.isfinite, longitudes))
 
-    One that the header does not place is put on the line from the Sun to Earth.
-    """
 
-    def column(name: str) -> np.ndarray:
-        return np.array([record[name] for record in records])
+def with_observers(series: Sequence[Frame]) -> list[Frame]:
+    """Complete each frame's observer. One with no place is put between the Sun and Earth."""
 
-    def filled(name: str, default: Any) -> np.ndarray:
-        return np.where(np.isnan(column(name)), default, column(name))
+    def filled(name: str, default: np.ndarray | float) -> np.ndarray:
+        given = np.array([getattr(frame, name) for frame in series])
+        return np.where(np.isnan(given), default, given)
 
-    times = column("time")
+    times = np.array([frame.time for frame in series], "M8[ns]")
     earth = earth_ephemeris(times)
-    share = np.where(column("instrument") == "MDI", _L1, 1.0)
-    distance = filled("observer_distance", earth.distance * share)
-    origin = stonyhurst_longitude(times, 0, distance)
+    shares = np.array([frame.imager.distance_over_earths for frame in series])
+    distances = filled("observer_distance", earth.distance * shares)
+    latitudes = filled("observer_latitude", earth.latitude)
+    origin = stonyhurst_longitude(times, 0, distances)
     carrington = filled("observer_carrington_longitude", filled("observer_longitude", 0) - origin)
-    assumed = np.isnan(column("observer_latitude")) | np.isnan(
-        filled("observer_carrington_longitude", column("observer_longitude"))
-    )
-    columns = {
-        "observer_distance": distance,
-        "observer_latitude": filled("observer_latitude", earth.latitude),
-        "observer_carrington_longitude": carrington % 360,
-        "observer_longitude": stonyhurst_longitude(times, carrington, distance),
-    }
-    for name, values in columns.items():
-        for record, value in zip(records, values.tolist(), strict=True):
-            record[name] = value
-    return assumed
+    stonyhurst = stonyhurst_longitude(times, carrington, distances)
+    return [
+        replace(
+            frame,
+            observer_distance=float(distances[i]),
+            observer_latitude=float(latitudes[i]),
+            observer_carrington_longitude=float(carrington[i] % 360),
+            observer_longitude=float(stonyhurst[i]),
+        )
+        for i, frame in enumerate(series)
+    ]

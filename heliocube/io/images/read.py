@@ -3,15 +3,18 @@
 import math
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import xarray as xr
 
+from heliocube.aliases import Duration
 from heliocube.errors import InputError
-from heliocube.geometry import Frame
+from heliocube.geometry import Frame, Images
+from heliocube.io.images.keywords import Declared, Segment
 from heliocube.io.images.pairing import TOLERANCE, paired
-from heliocube.io.images.scan import Image, Log, scan
+from heliocube.io.images.scan import Image, ImageInputs, scan
+from heliocube.notes import Remarks
 
 
 class Kind(NamedTuple):
@@ -33,71 +36,85 @@ class Kind(NamedTuple):
         """Tell whether frames of the two kinds may share a cube."""
         return self[:-1] == other[:-1] and math.isclose(self.scale, other.scale, rel_tol=0.12)
 
+    @property
+    def is_cutout(self) -> bool:
+        """Whether its frames are cutouts."""
+        return self.cutout_number > 0 or self.projection == "CEA"
+
     def __str__(self) -> str:
         pixels = f"{self.instrument} {self.shape[1]} x {self.shape[0]}"
-        if self.cutout_number or self.projection == "CEA":
+        if self.is_cutout:
             return f"{pixels} {self.projection} cutout {self.cutout_number}"
         return f"{pixels} at {self.scale:g} arcsec a pixel"
 
 
-def _is_cutout(image: Image) -> bool:
-    return image.frame.is_cea or image.frame.cutout_number > 0
-
-
-def _mostly_cutouts(images: Sequence[Image]) -> bool:
-    return 2 * sum(map(_is_cutout, images)) > len(images)
-
-
-def of_one_kind(images: Sequence[Image], log: Log, kind: Kind | None = None) -> list[Image]:
-    """Keep the images of one kind, by default the commonest, and log the others as skipped."""
-    groups: dict[Kind, list[Image]] = defaultdict(list)
+def by_kind(images: Sequence[Image]) -> dict[Kind, list[Image]]:
+    """Sort images into their kinds."""
+    kinds: dict[Kind, list[Image]] = defaultdict(list)
     for image in images:
-        groups[Kind.of(image.frame)].append(image)
+        kinds[Kind.of(image.frame)].append(image)
+    return kinds
+
+
+def mostly_cutouts(images: Sequence[Image]) -> bool:
+    """Tell whether more than half of the images are cutouts."""
+    return 2 * sum(image.frame.is_cutout for image in images) > len(images)
+
+
+def of_one_kind(images: Sequence[Image], remarks: Remarks, kind: Kind | None = None) -> list[Image]:
+    """Keep the images of one kind, by default the commonest, and record the others as skipped."""
+    kinds = by_kind(images)
     if kind is None:
-        cutouts = sum(_is_cutout(group[0]) for group in groups.values())
-        if cutouts > 1 and _mostly_cutouts(images):
-            raise InputError(
-                f"these are {cutouts} different cutouts, which do not form one cube; "
-                "read them with read_cutouts, or give their folder to `heliocube sun`"
-            )
-        kind = max(groups, key=lambda each: (len(groups[each]), each.shape))
+        kind = max(kinds, key=lambda each: (len(kinds[each]), each.shape))
     kept: list[Image] = []
-    for other, group in groups.items():
+    for other, group in kinds.items():
         if kind.fits(other):
             kept += group
         else:
             for image in group:
-                log.skip(image.name, f"is {other}, but the cube is {kind}")
+                remarks.skip(image.name, f"is {other}, but the cube is {kind}")
     return kept
 
 
-def _cube(images: Sequence[Image], log: Log, tolerance: Any) -> xr.Dataset:
-    return paired(of_one_kind(images, log), log, tolerance)
+class _Record(NamedTuple):
+    """What the segments of one cutout share."""
+
+    time: np.datetime64
+    kind: Kind
+    longitude: float
+    latitude: float
 
 
-def _tree(images: Sequence[Image], log: Log) -> xr.DataTree:
-    records: dict[tuple[Any, ...], list[Image]] = defaultdict(list)
+def cutout_cubes(images: Sequence[Image], remarks: Remarks) -> dict[str, xr.Dataset]:
+    """Return a one-frame cube for each cutout and time, by name, in order of time."""
+    records: dict[_Record, list[Image]] = defaultdict(list)
     for image in images:
         frame = image.frame
-        if _is_cutout(image):
-            place = (round(frame.reference_longitude, 2), round(frame.reference_latitude, 2))
-            records[frame.time, Kind.of(frame), place].append(image)
-        else:
-            log.skip(image.name, "is not a cutout; read_images reads full disks")
-    if not records:
-        raise log.nothing_read()
-    children: dict[str, xr.DataTree] = {}
-    for time, kind, place in sorted(records):
-        stamp = np.datetime_as_string(time, "s").replace("-", "").replace(":", "")
-        name = f"{'tarp' if kind.instrument == 'MDI' else 'harp'}{kind.cutout_number}_{stamp}"
-        name += f"_{len(children)}" if name in children else ""
-        cube = paired(records[time, kind, place], log)
-        cube.attrs = {}
-        children[name] = xr.DataTree(cube)
-    return xr.DataTree(xr.Dataset(attrs=log.attrs()), children)
+        place = round(frame.reference_longitude, 2), round(frame.reference_latitude, 2)
+        records[_Record(frame.time, Kind.of(frame), *place)].append(image)
+    cubes: dict[str, xr.Dataset] = {}
+    for record in sorted(records):
+        frame = records[record][0].frame
+        stamp = np.datetime_as_string(frame.time, "s").replace("-", "").replace(":", "")
+        name = f"{frame.imager.cutout_name.lower()}{frame.cutout_number}_{stamp}"
+        if name in cubes:
+            name += f"_{len(cubes)}"
+        cubes[name] = paired(records[record], remarks)
+    return cubes
 
 
-def read_images(paths: Any, *, tolerance: Any = TOLERANCE) -> xr.Dataset:
+def as_tree(cubes: dict[str, xr.Dataset]) -> xr.DataTree:
+    """Put cubes side by side under one root."""
+    return xr.DataTree(children={name: xr.DataTree(cube) for name, cube in cubes.items()})
+
+
+def read_images(
+    paths: ImageInputs,
+    *,
+    tolerance: Duration = TOLERANCE,
+    observable: Segment | None = None,
+    instrument: str | None = None,
+) -> xr.Dataset:
     """Open MDI or HMI images as one lazy cube. Only headers are read.
 
     Parameters
@@ -107,6 +124,11 @@ def read_images(paths: Any, *, tolerance: Any = TOLERANCE) -> xr.Dataset:
     tolerance : str, timedelta or astropy.units.Quantity
         A continuum image joins the magnetogram nearest in time if it is at most this far away,
         and is rotated onto its pixels. Otherwise it is a frame of its own.
+    observable : {"continuum", "magnetogram", "br"}, optional
+        What an image is if its header does not say, as after a Map's ``reproject_to``. Fields are
+        in gauss: ``"magnetogram"`` is along the line of sight, and ``"br"`` is radial.
+    instrument : {"MDI", "HMI"}, optional
+        Whose an image is if its header does not say. It decides the scale of the field.
 
     Returns
     -------
@@ -130,18 +152,28 @@ def read_images(paths: Any, *, tolerance: Any = TOLERANCE) -> xr.Dataset:
     --------
     read_cutouts : SHARP and SMARP cutouts of different shapes.
     """
-    images, log = scan(paths)
-    cube = _cube(images, log, tolerance)
-    log.warn()
-    return cube
+    found = scan(paths, Declared(observable, instrument))
+    cutouts = sum(kind.is_cutout for kind in by_kind(found.images))
+    if cutouts > 1 and mostly_cutouts(found.images):
+        raise InputError(
+            f"these are {cutouts} different cutouts, which do not form one cube; "
+            "read them with read_cutouts, or give their folder to `heliocube sun`"
+        )
+    cube = paired(of_one_kind(found.images, found.remarks), found.remarks, tolerance)
+    found.warn()
+    return cube.assign_attrs(found.attrs())
 
 
-def read_cutouts(paths: Any) -> xr.DataTree:
+def read_cutouts(
+    paths: ImageInputs, *, observable: Segment | None = None, instrument: str | None = None
+) -> xr.DataTree:
     """Open SHARP or SMARP cutouts as a tree of lazy one-frame cubes.
 
     Parameters
     ----------
     paths : path, sunpy Map, MapSequence, or a list of them
+        As for `read_images`.
+    observable, instrument : str, optional
         As for `read_images`.
 
     Returns
@@ -150,16 +182,37 @@ def read_cutouts(paths: Any) -> xr.DataTree:
         One child per patch and time, in order of time, named like ``harp377_20110215T015920``.
         The root has the attributes ``inputs``, ``skipped`` and ``notes``.
     """
-    images, log = scan(paths)
-    tree = _tree(images, log)
-    log.warn()
+    found = scan(paths, Declared(observable, instrument))
+    for image in found.images:
+        if not image.frame.is_cutout:
+            found.remarks.skip(image.name, "is not a cutout; read_images reads full disks")
+    cutouts = [image for image in found.images if image.frame.is_cutout]
+    if not cutouts:
+        raise found.remarks.nothing_readable()
+    tree = as_tree(cutout_cubes(cutouts, found.remarks))
+    tree.attrs = found.attrs()
+    found.warn()
     return tree
 
 
-def read_any(paths: Any) -> xr.Dataset | xr.DataTree:
-    """Open what are mostly cutouts as `read_cutouts` does, and all else as `read_images` does.
+def read_any(paths: ImageInputs) -> Images:
+    """Open all that a job can use: one cube if that holds it, and otherwise a tree.
 
-    It does not warn: the caller reports the ``skipped`` and ``notes`` attributes.
+    The tree has a cube for each instrument's full disks, and a one-frame cube for each cutout.
+    This does not warn: the caller reports the ``skipped`` and ``notes`` attributes.
     """
-    images, log = scan(paths)
-    return _tree(images, log) if _mostly_cutouts(images) else _cube(images, log, TOLERANCE)
+    found = scan(paths)
+    disks: dict[str, list[Image]] = defaultdict(list)
+    for image in found.images:
+        if not image.frame.is_cutout:
+            disks[image.frame.instrument.replace("/", "_")].append(image)
+    cubes = {
+        instrument: paired(of_one_kind(images, found.remarks), found.remarks)
+        for instrument, images in sorted(disks.items())
+    }
+    cutouts = [image for image in found.images if image.frame.is_cutout]
+    if len(cubes) == 1 and not cutouts:
+        return cubes.popitem()[1].assign_attrs(found.attrs())
+    tree = as_tree(cubes | cutout_cubes(cutouts, found.remarks))
+    tree.attrs = found.attrs()
+    return tree

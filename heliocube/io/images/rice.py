@@ -3,18 +3,19 @@
 astropy decodes a frame tile by tile from Python, which is slower and keeps other threads waiting.
 """
 
-from typing import Any
-
 import numpy as np
-from numba import njit
+
+# Private to numba; the test against astropy's coder fails if it moves.
 from numba.cpython.unsafe.numbers import leading_zeros
+
+from heliocube.compiled import kernel
 
 BLOCK = 32  # Pixels that share a split between high and low bits.
 PADDING = 512
 _RUN = 24  # With the low bits, a run this long still fits a window.
 
 
-@njit(cache=True, nogil=True, inline="always")
+@kernel(inline="always")
 def _window(heap: np.ndarray, at: int) -> np.uint64:
     """Return at least 57 bits from bit `at` on, at the top of a word."""
     first, word = np.uint64(at >> 3), np.uint64(0)
@@ -23,12 +24,28 @@ def _window(heap: np.ndarray, at: int) -> np.uint64:
     return word << np.uint64(at & 7)
 
 
-@njit(cache=True, nogil=True, inline="always")
-def _top(word: np.uint64, count: int) -> Any:
-    return np.int64(word >> np.uint64(64 - count))
+@kernel(inline="always")
+def _top(word: np.uint64, count: int) -> int:
+    return int(np.int64(word >> np.uint64(64 - count)))
 
 
-@njit(cache=True, nogil=True)
+@kernel(inline="always")
+def _coded_step(heap: np.ndarray, at: int, split: int) -> tuple[int, int]:
+    """Return the step that is coded at bit `at`, and the bit after it.
+
+    A run of zeros counts its high part; a one ends the run, and `split` low bits follow.
+    """
+    high = 0
+    bits = _window(heap, at)
+    while _top(bits, _RUN) == 0:
+        high, at = high + _RUN, at + _RUN
+        bits = _window(heap, at)
+    zeros = int(np.int64(leading_zeros(bits)))  # type: ignore[call-arg]
+    low = _top(bits << np.uint64(zeros), split + 1) - (1 << split)
+    return ((high + zeros) << split) | low, at + zeros + 1 + split
+
+
+@kernel()
 def decode_rows(heap: np.ndarray, tiles: np.ndarray, bytepix: int, out: np.ndarray) -> bool:
     """Decode one tile into each row of `out`, and tell whether all were whole.
 
@@ -60,15 +77,7 @@ def decode_rows(heap: np.ndarray, tiles: np.ndarray, bytepix: int, out: np.ndarr
                     step = _top(_window(heap, at), width)
                     at += width
                 elif split >= 0:
-                    # A run of zeros counts the high part; a one ends it, and the low bits follow.
-                    bits = _window(heap, at)
-                    while _top(bits, _RUN) == 0:
-                        step, at = step + _RUN, at + _RUN
-                        bits = _window(heap, at)
-                    zeros: Any = np.int64(leading_zeros(bits))  # type: ignore[call-arg]
-                    low = _top(bits << np.uint64(zeros), split + 1) - (1 << split)
-                    step = ((step + zeros) << split) | low
-                    at += zeros + 1 + split
+                    step, at = _coded_step(heap, at, split)
                 value += (step >> 1) ^ -(step & 1)
                 out[row, column] = (value << (64 - width)) >> (64 - width)
             if at > end:

@@ -1,22 +1,28 @@
-"""Describe files and Maps from their headers alone, and keep a log of what was left out."""
+"""Describe files and Maps from their headers alone."""
 
 import os
-import warnings
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
 from functools import partial
-from itertools import islice
-from typing import Any
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias, TypeGuard, Union
 
 import numpy as np
 from dask.tokenize import tokenize
 
-from heliocube.errors import HeliocubeWarning, InputError
+from heliocube.errors import InputError
 from heliocube.geometry import Frame
 from heliocube.io.images import keywords, pixels, pointing, times
 from heliocube.io.images.cards import Cards, check_shape, find_image, is_fits
-from heliocube.io.paths import expand
+from heliocube.io.images.keywords import Declared
+from heliocube.io.paths import PathLike, expand
+from heliocube.notes import Remarks, first_few, warn
+from heliocube.parallel import spans
+
+if TYPE_CHECKING:
+    from sunpy.map import GenericMap, MapSequence
+
+ImageInput: TypeAlias = Union[PathLike, "GenericMap"]
+ImageInputs: TypeAlias = Union[ImageInput, "MapSequence", Iterable[ImageInput]]
 
 BATCH = 2000
 MAX_INPUTS = 100
@@ -33,136 +39,168 @@ class Image:
     token: str
 
     @property
-    def observable(self) -> str:
+    def observable(self) -> keywords.Observable:
         """The name of its variable."""
         return "magnetogram" if self.frame.has_magnetogram else "continuum"
 
 
-def some(names: Sequence[str], most: int = 3) -> str:
-    """List the first few names, and count the rest."""
-    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + rest
+class Scan(NamedTuple):
+    """The images of an input, what the user named, and what was refused or assumed."""
 
-
-@dataclass
-class Log:
-    """What went in, what was refused, and what a reader of the result should know."""
-
-    inputs: list[str] = field(default_factory=list)
-    skipped: list[str] = field(default_factory=list)
-    noted: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
-
-    def skip(self, name: str, cause: object) -> None:
-        """Record a refused file."""
-        self.skipped.append(f"{name}: {cause}")
-
-    def note(self, name: str, remark: str) -> None:
-        """Record a remark. Files that earn the same one share a line."""
-        self.noted[remark].append(os.path.basename(name))  # noqa: PTH119
+    images: list[Image]
+    inputs: list[str]
+    remarks: Remarks
 
     def attrs(self) -> dict[str, list[str]]:
-        """Return the log as attributes."""
-        notes = [f"{some(names)}: {remark}" for remark, names in self.noted.items()]
-        return {"inputs": self.inputs, "skipped": self.skipped, "notes": notes}
+        """Return the attributes of a cube or a tree made of these images."""
+        return {"inputs": self.inputs, **self.remarks.attrs()}
 
     def warn(self) -> None:
         """Warn of what could make a result wrong or short."""
-        lines = [f"skipped {some(self.skipped)}"] if self.skipped else []
-        if NO_OBSERVER in self.noted:
-            lines.append(f"{some(self.noted[NO_OBSERVER])}: {NO_OBSERVER}")
-        for line in lines:
-            warnings.warn(line, HeliocubeWarning, stacklevel=3)
-
-    def nothing_read(self) -> InputError:
-        """Return the error for input with no usable image."""
-        if len(self.skipped) == 1:
-            return InputError(self.skipped[0])
-        causes = self.skipped or self.attrs()["notes"]
-        return InputError(f"{some(self.inputs)}: no image could be read; {some(causes, 2)}")
+        self.remarks.warn_of_skipped()
+        if names := self.remarks.about.get(NO_OBSERVER):
+            warn(f"{first_few(names)}: {NO_OBSERVER}")
 
 
-def _describe(cards: Cards, name: str, shape: tuple[int, int]) -> dict[str, Any]:
-    if not any(key in cards for key in ("CDELT1", "CD1_1", "CRPIX1", "DATE-OBS", "T_OBS")):
-        raise _NoKeywordsError(shape)
-    return {
-        "shape": shape,
-        **keywords.identify(cards, os.path.basename(name)),  # noqa: PTH119
+class _BareFile(NamedTuple):
+    """A file with pixels and no keywords."""
+
+    path: str
+    shape: tuple[int, int]
+    stamp: pixels.Stamp | None
+
+
+_NO_KEYWORDS = (
+    "has no keywords on time or pointing, like a bare JSOC segment; fetch or export it with them"
+)
+
+
+def printable(path: str) -> str:
+    """Return a path as text that can be stored, even if its bytes are not UTF-8."""
+    return os.fsencode(path).decode(errors="replace")
+
+
+def _has_keywords(cards: Cards) -> bool:
+    return any(key in cards for key in ("CDELT1", "CD1_1", "CRPIX1", "DATE-OBS", "T_OBS"))
+
+
+def file_name(path: str) -> str:
+    """Return the last part of a path, as `printable` text."""
+    return printable(path.rpartition(os.sep)[2])
+
+
+def _frame(cards: Cards, shape: tuple[int, int], name: str, declared: Declared) -> Frame:
+    """Describe an image, leaving NaN for what its header does not say of the observer."""
+    pointing.refuse_whole_sun(cards, shape[1])
+    imager = declared.imager(cards)
+    cards = cards.updated(imager.standard_keywords(cards, name))
+    return Frame(
+        shape=shape,
+        source_file=name,
+        **keywords.identify(cards, name, imager, declared.observable),
         **times.frame_times(cards),
-        **pointing.pointing(cards),
+        **pointing.pointing(cards, imager.unstated_roll(cards)),
         **pointing.observer(cards),
-    }
+    )
 
 
-class _NoKeywordsError(InputError):
-    def __str__(self) -> str:
-        return (
-            "has no keywords on time or pointing, like a bare JSOC segment; "
-            "fetch or export it with them"
-        )
+def _file_image(path: str, frame: Frame, stamp: pixels.Stamp | None) -> Image:
+    read = partial(pixels.read_unchanged, path, frame.shape, stamp)
+    return Image(path, frame, read, f"{path} {stamp} {frame.field_component}")
 
 
-def _file_image(path: str, frame: Frame) -> Image:
-    status = os.stat(path)  # noqa: PTH116
-    read = partial(pixels.read_file, path, frame.shape)
-    return Image(path, frame, read, f"{path} {status.st_size} {status.st_mtime_ns}")
+def _describe_file(path: str, declared: Declared) -> Image | _BareFile:
+    stamp = pixels.Stamp.of(path)
+    hdu = find_image(path)
+    if not _has_keywords(hdu.cards):
+        return _BareFile(path, hdu.shape, stamp)
+    return _file_image(path, _frame(hdu.cards, hdu.shape, file_name(path), declared), stamp)
 
 
-def _map_image(source: Any, cards: Cards, name: str, frame: Frame) -> Image:
+def _describe_map(name: str, source: "GenericMap", declared: Declared) -> Image:
+    cards = Cards.from_meta(source.meta)
+    if not _has_keywords(cards):
+        raise InputError(_NO_KEYWORDS)
+    frame = _frame(cards, check_shape(source.data.shape), "", declared)
     read = partial(pixels.read_map, source.data, source.mask, cards)
     return Image(name, frame, read, tokenize(source.data, source.mask))
 
 
-def _is_map(item: Any) -> bool:
+def _is_map(item: ImageInput) -> TypeGuard["GenericMap"]:
+    """Tell a sunpy Map without importing sunpy, which takes a second."""
     return hasattr(type(item), "wcs") and hasattr(item, "meta")
 
 
-def _images(items: list[tuple[str, Any]], log: Log, bare: list[Any]) -> Iterator[Image]:
-    """Describe a batch of files and Maps, putting the files without keywords in `bare`."""
-    records, builders = [], []
-    for name, source in items:
-        try:
-            if source is None:
-                hdu = find_image(name)
-                records.append(_describe(hdu.cards, name, hdu.shape))
-                builders.append(partial(_file_image, name))
-            else:
-                cards = Cards.from_meta(source.meta)
-                records.append(_describe(cards, name, check_shape(source.data.shape)))
-                builders.append(partial(_map_image, source, cards, name))
-        except _NoKeywordsError as error:
-            bare.append((name, error))
-        except keywords.OtherSegmentError as error:
-            if len(items) == 1:
-                log.skip(name, error)
-            else:
-                log.note(name, f"left out, as it {error}")
-        except InputError as error:
-            log.skip(name, error)
-    if records:
-        assumed = pointing.complete_observers(records)
-        for record, build, is_assumed in zip(records, builders, assumed, strict=True):
-            image = build(Frame(**record))
-            if is_assumed:
-                log.note(image.name, NO_OBSERVER)
-            yield image
+def _listed(inputs: ImageInputs) -> list[ImageInput]:
+    inputs = getattr(inputs, "maps", inputs)
+    if isinstance(inputs, str) or not isinstance(inputs, Iterable):
+        return [inputs]
+    return list(inputs)
 
 
-def _adopt(bare: list[Any], images: list[Image], log: Log) -> Iterator[Image]:
-    """Give a segment without keywords those of another segment of its JSOC record."""
-    records = {keywords.split_name(image.name)[0]: image.frame for image in images if bare}
-    for name, error in bare:
-        record, segment = keywords.split_name(name)
-        sibling = records.get(record) if record else None
-        if not sibling or sibling.shape != error.args[0]:
-            log.skip(name, error)
-        elif segment not in ("continuum", "magnetogram", "br"):
-            log.note(name, f"left out, as it is the {segment} segment")
+def _fits_files(paths: list[PathLike], remarks: Remarks) -> Iterator[str]:
+    """Yield absolute paths, as a worker may run in another folder."""
+    files = expand(paths, remarks)
+    named = {os.path.normpath(path) for path in paths}
+    for file in files:
+        if is_fits(file) or str(file) in named:
+            yield os.path.abspath(file)  # noqa: PTH100 (Path.resolve would follow links)
         else:
-            log.note(name, "no keywords, so given those of another segment of the same record")
-            yield _file_image(name, replace(sibling, **keywords.segment_fields(segment)))
+            remarks.note_about(str(file), "left out, as it is not a FITS file")
 
 
-def scan(inputs: Any) -> tuple[list[Image], Log]:
+def _with_observers(images: list[Image], remarks: Remarks) -> None:
+    """Complete the observers in place, a batch at a time, as one ephemeris serves many."""
+    for batch in spans(len(images), BATCH):
+        completed = pointing.with_observers([image.frame for image in images[batch]])
+        for index, frame in enumerate(completed, batch.start):
+            image = images[index]
+            if not pointing.has_observer(image.frame):
+                remarks.note_about(image.name, NO_OBSERVER)
+            images[index] = Image(image.name, frame, image.read, image.token)
+
+
+def _adopted(bare: list[_BareFile], images: list[Image], remarks: Remarks) -> list[Image]:
+    """Give each segment without keywords those of another segment of its JSOC record."""
+    records = {keywords.split_name(image.name)[0]: image.frame for image in images}
+    adopted = []
+    for path, shape, stamp in bare:
+        record, segment = keywords.split_name(path)
+        sibling = records.get(record) if record else None
+        if sibling is None or sibling.shape != shape:
+            remarks.skip(path, _NO_KEYWORDS)
+        elif segment not in keywords.SEGMENTS:
+            remarks.note_about(path, f"left out, as it is the {segment} segment")
+        else:
+            remarks.note_about(
+                path, "no keywords, so given those of another segment of the same record"
+            )
+            frame = replace(sibling, source_file=file_name(path), **keywords.content_of(segment))
+            adopted.append(_file_image(path, frame, stamp))
+    return adopted
+
+
+def _scan_files(
+    files: list[str], declared: Declared, remarks: Remarks
+) -> tuple[list[Image], list[_BareFile]]:
+    images, bare = [], []
+    for path in files:
+        try:
+            found = _describe_file(path, declared)
+        except InputError as error:
+            if isinstance(error, keywords.OtherSegmentError) and len(files) > 1:
+                remarks.note_about(path, f"left out, as it {error}")
+            else:
+                remarks.skip(path, error)
+            continue
+        if isinstance(found, Image):
+            images.append(found)
+        else:
+            bare.append(found)
+    return images, bare
+
+
+def scan(inputs: ImageInputs, declared: Declared | None = None) -> Scan:
     """Describe FITS files, folders, patterns, sunpy Maps and MapSequences.
 
     Raises
@@ -170,30 +208,23 @@ def scan(inputs: Any) -> tuple[list[Image], Log]:
     InputError
         If there is no usable image.
     """
-    inputs = getattr(inputs, "maps", inputs)
-    given = (
-        [inputs] if isinstance(inputs, str) or not isinstance(inputs, Iterable) else list(inputs)
-    )
-    maps = [item for item in given if _is_map(item)]
+    declared = declared or Declared()
+    given, remarks = _listed(inputs), Remarks()
+    maps = {f"Map {n}": item for n, item in enumerate(filter(_is_map, given))}
     paths = [item for item in given if not _is_map(item)]
-    items: list[tuple[str, Any]] = [(f"Map {n}", item) for n, item in enumerate(maps)]
-    files = expand(paths) if paths or not maps else []
-    names = [os.fspath(path) for path in paths] + [name for name, _ in items]
-    rest = [f"and {len(names) - MAX_INPUTS:,} more"] if len(names) > MAX_INPUTS else []
-    log = Log(names[:MAX_INPUTS] + rest)
-    named = set(map(os.path.normpath, names))
-    for file in files:
-        if is_fits(file) or str(file) in named:
-            # Absolute, as a worker may run in another folder.
-            items.append((os.path.abspath(file), None))  # noqa: PTH100
-        else:
-            log.note(str(file), "left out, as it is not a FITS file")
-    images: list[Image] = []
-    bare: list[Any] = []
-    remaining = iter(items)
-    while batch := list(islice(remaining, BATCH)):
-        images += _images(batch, log, bare)
-    images += list(_adopt(bare, images, log))
+    files = list(_fits_files(paths, remarks)) if paths or not maps else []
+    images, bare = _scan_files(files, declared, remarks)
+    for name, source in maps.items():
+        try:
+            images.append(_describe_map(name, source, declared))
+        except InputError as error:
+            remarks.skip(name, error)
+    _with_observers(images, remarks)
+    if bare:
+        images += _adopted(bare, images, remarks)
     if not images:
-        raise log.nothing_read()
-    return images, log
+        raise remarks.nothing_readable()
+    names = [*(printable(os.fspath(path)) for path in paths), *maps]
+    if len(names) > MAX_INPUTS:
+        names[MAX_INPUTS:] = [first_few(names[MAX_INPUTS:], 0)]
+    return Scan(images, names, remarks)

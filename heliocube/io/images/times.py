@@ -3,6 +3,7 @@
 import contextlib
 import re
 from datetime import datetime
+from typing import TypedDict
 
 import numpy as np
 
@@ -12,9 +13,19 @@ from heliocube.io.images.cards import Cards
 
 YEARS = range(1960, 2100)
 NO_TIME = np.datetime64("NaT", "ns")
+# Matches 2006.06.29_00:03:30_TAI and 2006-06-29T00:00:27.5Z.
 _STAMP = re.compile(
     r"(\d{4})[-./](\d\d)[-./](\d\d)[T_ ](\d\d):(\d\d)(?::(\d\d(?:\.\d*)?))?(?:Z|_(TAI|UTC?))?"
 )
+
+
+class Times(TypedDict):
+    """The fields of `Frame` that say when an image was taken."""
+
+    time: np.datetime64
+    start_time: np.datetime64
+    slot_time: np.datetime64
+    exposure: float
 
 
 def _seconds(seconds: float) -> np.timedelta64:
@@ -63,13 +74,13 @@ def _start(cards: Cards, scale: str) -> np.datetime64:
         with contextlib.suppress(ValueError):
             date = datetime.strptime(date, "%d-%b-%Y").date().isoformat()
     clock = cards.text("TIME-OBS", "TIME_OBS")
-    for text in (date, cards.text("DATE_OBS"), f"{date}T{clock}", cards.text("REFTIME")):
+    for text in (date, cards.text("DATE_OBS"), f"{date}T{clock}", cards.text("DATE-BEG")):
         if not np.isnat(time := parse(text, scale)):
             return time
     return NO_TIME
 
 
-def frame_times(cards: Cards) -> dict[str, np.datetime64 | float]:
+def frame_times(cards: Cards) -> Times:
     """Return a header's mid-exposure, start and slot times, and its exposure."""
     scale = cards.text("TIMESYS")
     exposure = cards.number("INTERVAL", "EXPTIME")

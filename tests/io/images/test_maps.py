@@ -8,6 +8,7 @@ import sunpy.map
 from astropy.time import Time
 
 import heliocube as hc
+from heliocube.geometry import frames
 from heliocube.io.images import ingest_images, open_images, to_map, to_sequence
 
 
@@ -100,3 +101,40 @@ to_map(hc.read_images(sys.argv[1])).center.transform_to("heliographic_carrington
 
 def test_stale_leap_seconds_start_no_download(write):
     assert subprocess.run([sys.executable, "-c", STALE_TABLES, write()]).returncode == 0
+
+
+def test_a_time_far_from_every_frame_is_refused(write):
+    ds = hc.read_images(write())
+    with pytest.raises(hc.InputError, match=r"within 1D of 2012.*nearest is at 2002-03-31T00:00"):
+        ds.sun.to_map(time="2012-03-31")
+    assert ds.sun.to_map(time="2002-04-05", tolerance="6D").date.isot.startswith("2002-03-31")
+    with pytest.raises(hc.InputError, match="there is no frame 3"):
+        ds.sun.to_map(time=3)
+
+
+def test_cutouts_give_maps(write, tmp_path):
+    write(0, TARPNUM=5), write(96, TARPNUM=5, size=20)
+    tree = hc.read_cutouts(tmp_path)
+    assert to_map(tree, time="2002-03-31T01:30").data.shape == (20, 20)
+    assert to_map(tree, time=0).meta["TARPNUM"] == 5
+    assert [image.data[0, 0] for image in to_sequence(tree)] == [0, 96]
+
+
+def test_a_field_in_other_units_goes_out_in_gauss(write):
+    ds = hc.read_images(write(96))
+    ds["magnetogram"] = (ds.magnetogram / 10).assign_attrs(units="mT")
+    assert to_map(ds).data[0, 0] == pytest.approx(96)
+
+
+def test_a_reprojected_map_can_be_declared(keywords):
+    source = sunpy.map.Map(np.full((16, 16), 50.0), keywords(INSTRUME="HMI"))
+    moved = source.reproject_to(source.wcs)
+    moved.meta.pop("BUNIT", None)
+    with pytest.raises(hc.InputError, match="say which with observable="):
+        hc.read_images(moved)
+    ds = hc.read_images(moved, observable="magnetogram", instrument="HMI")
+    assert ds.magnetogram[0, 8, 8] == 50
+    ours, theirs = (frames(cube)[0] for cube in (ds, hc.read_images(source)))
+    assert ours.field_factor == 1.4
+    np.testing.assert_allclose(ours.locate(5, 9), theirs.locate(5, 9), rtol=1e-4)
+    assert hc.read_images(moved, observable="continuum").has_continuum.item()

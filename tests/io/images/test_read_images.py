@@ -1,5 +1,7 @@
 import gzip
+import os
 import resource
+import time
 
 import dask
 import numpy as np
@@ -37,7 +39,7 @@ def test_time_is_mid_exposure_in_utc(write):
 
 
 def test_both_families_of_observer_agree(write):
-    standard = hc.read_images(write())
+    standard = hc.read_images(write()).compute()
     none = {"CRLN_OBS": None, "CRLT_OBS": None, "DSUN_OBS": None}
     legacy = hc.read_images(write(**none, OBS_L0=347.2, OBS_B0=-6.6, OBS_DIST=1.478e11 / AU))
     np.testing.assert_allclose(frames(legacy)[0].locate(), frames(standard)[0].locate(), rtol=1e-6)
@@ -199,13 +201,21 @@ def test_an_unusable_header_is_refused_with_its_cause(write, changes, cause):
         hc.read_images(write(**changes))
 
 
-def test_other_shapes_scales_and_instruments_are_listed_not_mixed(write, tmp_path):
-    write(0), write(96), write(1, size=32), write(2, INSTRUME="HMI"), write(3, CDELT1=9, CDELT2=9)
+def test_other_shapes_and_scales_are_listed_not_mixed(write, tmp_path):
+    write(0), write(96), write(1, size=32), write(2, size=8), write(3, CDELT1=9, CDELT2=9)
     (tmp_path / "README.txt").write_text("My images")
     ds = read_any(tmp_path)
     assert ds.magnetogram[:, 0, 0].values.tolist() == [0, 96]
     assert len(ds.attrs["skipped"]) == 3
     assert ds.attrs["notes"] == ["README.txt: left out, as it is not a FITS file"]
+
+
+def test_a_job_reads_each_instrument_as_its_own_cube(write, tmp_path):
+    write(0), write(96), write(2, INSTRUME="HMI", size=32), write(3, INSTRUME="HMI", HARPNUM=7)
+    tree = read_any(tmp_path)
+    sizes = {name: cube.sizes["time"] for name, cube in tree.children.items()}
+    assert sizes == {"HMI": 1, "MDI": 2, "harp7_20020331T000300": 1}
+    assert tree.attrs["skipped"] == []
 
 
 def test_is_fits_goes_by_name_or_content(write, tmp_path):
@@ -240,3 +250,40 @@ def test_a_large_folder_is_lazy_and_holds_no_handles(write, reads, no_compute):
 def test_a_rewritten_file_is_a_new_array(write):
     before = hc.read_images(write()).magnetogram.data.name
     assert hc.read_images(write(image=np.ones((16, 16)))).magnetogram.data.name != before
+
+
+def test_a_file_replaced_after_opening_is_never_read(write):
+    path = write()
+    ds, status = hc.read_images(path), path.stat()
+    time.sleep(0.02)  # File times tick every few milliseconds.
+    write(96, name=path.name)
+    os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
+    with pytest.raises(hc.InputError, match="has changed since it was opened; reopen") as raised:
+        ds.compute()
+    assert not isinstance(raised.value, DamagedFileError)
+    assert hc.read_images(path).magnetogram.mean() == 96
+
+
+@pytest.mark.parametrize("compression", ["RICE_1", "GZIP_2"])
+def test_zblank_is_nan(tmp_path, keywords, compression):
+    raw = np.arange(256, dtype=np.int32).reshape(16, 16)
+    raw[:, 7] = -999
+    header, path = fits.Header(keywords(QBLANK=-999)), tmp_path / "a.fits"
+    fits.CompImageHDU(raw, header, compression_type=compression).writeto(path)
+    path.write_bytes(path.read_bytes().replace(b"QBLANK", b"ZBLANK"))
+    expected = np.where(raw < 0, np.nan, raw)
+    np.testing.assert_array_equal(hc.read_images(path).magnetogram[0], expected)
+
+
+def test_a_name_that_is_not_utf8_is_read_and_stored(write, tmp_path):
+    path = write(name=os.fsdecode(b"caf\xe9.fits"))
+    hc.ingest(path, tmp_path / "store")
+    assert hc.open(tmp_path / "store").source_file.item() == "caf\ufffd.fits"
+
+
+def test_a_map_of_the_whole_sun_is_no_cutout(write):
+    axes = {"CTYPE1": "CRLN-CEA", "CTYPE2": "CRLT-CEA", "CUNIT1": "deg", "CUNIT2": "deg"}
+    assert hc.read_images(write(**axes, CDELT1=1.0, CDELT2=1.0)).projection == "CEA"
+    for read in (hc.read_images, hc.read_cutouts):
+        with pytest.raises(hc.InputError, match=r"whole Sun.*read_synoptic"):
+            read(write(**axes, CDELT1=22.5, CDELT2=7.0))

@@ -14,6 +14,7 @@ import heliocube as hc
 from heliocube.geometry import frames, wrap_longitude
 from heliocube.io.images import read_any, to_map
 
+OTHER_FOLDERS = ("harp377", "mdi_with_hmi", "synoptic")
 REFUSED = {
     "fd_V_01h.fits": "Dopplergram",
     "hmi.sharp_720s.5692.20150623_000000_TAI.magnetogram.fits": "no keywords",
@@ -32,6 +33,7 @@ def sun(data):
 def usual(sun):
     """The files that astropy and the standard keywords describe."""
     files = [path for path in sorted(sun.glob("*/*")) if path.name not in REFUSED]
+    files = [path for path in files if path.parent.name not in OTHER_FOLDERS]
     return [path for path in files if not path.name.startswith("smdi")]
 
 
@@ -149,6 +151,8 @@ def test_stale_keywords_of_reduced_frames_are_not_used(sun):
 def test_a_map_reads_like_its_file_and_comes_back_whole(sun, name):
     ds, source = quietly(hc.read_images, sun / name), quietly(sunpy.map.Map, sun / name)
     before = source.data.copy()
+    assert ds.source_file == name.partition("/")[2]
+    ds = ds.drop_vars("source_file")
     xr.testing.assert_allclose(quietly(hc.read_images, source), ds, atol=1e-4)
     np.testing.assert_array_equal(source.data, before)
     exported = to_map(ds, only(ds))

@@ -168,3 +168,25 @@ def test_on_a_cluster_of_two_processes(files, target, keywords, tmp_path):
     with computing(workers=2):
         assert len(ingest_images([*files, bad], target)["skipped"]) == 1
         xr.testing.assert_equal(open_images(target).compute(), expected)
+
+
+def test_a_store_takes_cutouts_whose_shape_changes(write, target):
+    sizes = {0: 16, 96: 16, 192: 20, 288: 24, 384: 16}
+    files = [write(minutes, size=size, TARPNUM=5) for minutes, size in sizes.items()]
+    files += [write(192, "continuum", 20, TARPNUM=5), write(0, name="other.fits", TARPNUM=6)]
+    ingest_images(files[:2], target)
+    xr.testing.assert_equal(open_images(target), hc.read_images(files[:2]))
+    assert ingest_images(files[2:], target, batch_size=2)["added"] == 5
+    assert ingest_images(files, target)["added"] == 0
+    xr.testing.assert_equal(open_images(target), hc.read_cutouts(files))
+    with pytest.raises(hc.InputError, match="the store is one of cutouts"):
+        ingest_images(write(500), target)
+
+
+def test_a_cube_in_other_units_is_stored_in_gauss(files, target):
+    cube = hc.read_images(files)
+    given = cube.assign(magnetogram=(cube.magnetogram / 10).assign_attrs(units="mT"))
+    with pytest.raises(hc.InputError, match="dimension run"):
+        ingest_images(given.expand_dims(run=2), target)
+    ingest_images(given.expand_dims("run"), target)
+    np.testing.assert_allclose(open_images(target).magnetogram, cube.magnetogram, rtol=1e-6)
