@@ -118,7 +118,8 @@ def read_debrecen(paths: Paths) -> pd.DataFrame:
         others, so sums are right. A file of groups alone gives a row for each, with ``spot`` 0.
     """
     remarks = Remarks()
-    frames = catalog.read_each([(path.name, path) for path in expand(paths)], _read, remarks)
+    named = [(path.name, path) for path in expand(paths, remarks)]
+    frames = catalog.read_each(named, _read, remarks)
     if len(frames) > 1:
         # The yearly files repeat one another, and a group's row would count its spots again.
         spots = pd.concat(frames).drop_duplicates()

@@ -5,16 +5,20 @@ import tarfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from astropy.table import Table
 
 from heliocube.errors import InputError
 from heliocube.io import catalog, files, text, times
-from heliocube.io.paths import Paths, expand
+from heliocube.io.paths import Paths, expand, listed
 from heliocube.notes import Remarks
+
+Summaries: TypeAlias = Paths | Table | Sequence[Table]
+"""Region summaries as files, or as the tables that sunpy makes of them."""
 
 MAX_REPORT_CHARS = 2**16
 _SPELLINGS = {
@@ -26,6 +30,15 @@ _SPELLINGS = {
     "spot_area": ("spotarea", "area"),
     "mcintosh": ("mcintosh", "zclass", "z"),
     "mount_wilson": ("mountwilson", "magtyperaw", "magtype", "hale", "haleclass"),
+}
+_SUNPY_COLUMNS = {
+    "noaa": "Number",
+    "latitude": "Latitude",
+    "longitude": "Longitude",
+    "carrington_longitude": "Carrington Longitude",
+    "spot_area": "Area",
+    "mcintosh": "Z",
+    "mount_wilson": "Mag Type",
 }
 _GREEK = str.maketrans(
     {"\u03b1": " alpha ", "\u03b2": " beta ", "\u03b3": " gamma ", "\u03b4": " delta "}
@@ -76,6 +89,14 @@ class _Report:
     day: str
     corrected: bool
     lines: list[_Line]
+
+
+@dataclass(frozen=True)
+class _Days:
+    """A table of groups, and the days that it speaks for, even those with no group."""
+
+    groups: pd.DataFrame
+    days: np.ndarray
 
 
 def _day(heading: str, name: str) -> str:
@@ -150,7 +171,7 @@ def _frame(rows: text.Rows, time: np.ndarray, found: dict[str, int]) -> pd.DataF
     )
 
 
-def _table(path: Path, head: list[str], day_first: bool | None) -> pd.DataFrame:
+def _table(path: Path, head: list[str], day_first: bool | None) -> _Days:
     def score(names: list[str]) -> int:
         found = catalog.find_columns(names, _SPELLINGS).keys()
         placed = "location" in found or found >= {"latitude", "longitude"}
@@ -167,7 +188,24 @@ def _table(path: Path, head: list[str], day_first: bool | None) -> pd.DataFrame:
         time = times.Dates(day_first).of_rows(rows, times.time_columns(table.names))
         if np.isnat(time).any():
             raise InputError("a row has no date")
-        return _frame(rows, time, catalog.find_columns(table.names, _SPELLINGS))
+        return _Days(_frame(rows, time, catalog.find_columns(table.names, _SPELLINGS)), time)
+
+
+def _from_sunpy(table: Table) -> _Days:
+    """Take the spot groups of a table from ``sunpy.io.special.srs.read_srs``."""
+    heading = "\n".join(table.meta.get("header", [])).upper()
+    if "ID" not in table.colnames or not heading:
+        raise InputError("the table is not one that sunpy's read_srs made, with its `meta`")
+    if len(_SPOTS.findall(heading)) > 1:
+        raise InputError("stacked SRS tables have lost their dates; give them as a list")
+    day = _day(heading, table.meta.get("product", ""))
+    groups = table[table["ID"] == "I"].to_pandas()
+    # A spotless day's table may lack any of the columns.
+    cells = groups.reindex(columns=_SUNPY_COLUMNS.values()).astype("string").fillna("")
+    rows = text.Rows.of(cells.to_numpy().tolist(), len(_SUNPY_COLUMNS))
+    places = {name: place for place, name in enumerate(_SUNPY_COLUMNS)}
+    days = np.array([day], "M8[ns]")
+    return _Days(_frame(rows, days.repeat(len(rows)), places), days)
 
 
 def _members(path: Path) -> Iterator[tuple[str, str]]:
@@ -185,7 +223,7 @@ def _members(path: Path) -> Iterator[tuple[str, str]]:
         raise InputError("the tar archive is cut off or damaged") from error
 
 
-def _read(path: Path, day_first: bool | None, remarks: Remarks) -> list[_Report] | pd.DataFrame:
+def _read(path: Path, day_first: bool | None, remarks: Remarks) -> list[_Report] | _Days:
     if _ARCHIVE_NAME.search(path.name):
         members = [(f"{path.name}/{name}", (name, body)) for name, body in _members(path)]
         if not members:
@@ -198,9 +236,7 @@ def _read(path: Path, day_first: bool | None, remarks: Remarks) -> list[_Report]
     return _table(path, head, day_first)
 
 
-def _joined(
-    reports: Sequence[_Report], tables: Sequence[pd.DataFrame], remarks: Remarks
-) -> pd.DataFrame:
+def _joined(reports: Sequence[_Report], tables: Sequence[_Days], remarks: Remarks) -> pd.DataFrame:
     """Take each day once: from a corrected report, or a report, or the first table."""
     by_day = {report.day: report for report in sorted(reports, key=lambda one: one.corrected)}
     lines = [line for report in by_day.values() for line in report.lines]
@@ -209,21 +245,22 @@ def _joined(
     frames = [_frame(rows, rows[places["time"]].cast(pa.timestamp("ns")).to_numpy(), places)]
     days = np.array(list(by_day), "M8[ns]")
     for table in tables:
-        frames.append(table[~table["time"].isin(days)])
-        days = np.union1d(days, table["time"].unique())
+        frames.append(table.groups[~table.groups["time"].isin(days)])
+        days = np.union1d(days, table.days)
     regions = catalog.finished(frames, ["time", "noaa"], remarks)
     regions.attrs["report_times"] = np.sort(days).astype("M8[s]").astype(str).tolist()
     return regions
 
 
-def read_srs(paths: Paths, *, day_first: bool | None = None) -> pd.DataFrame:
+def read_srs(paths: Summaries, *, day_first: bool | None = None) -> pd.DataFrame:
     """Read the sunspot groups of NOAA's Solar Region Summaries.
 
     Parameters
     ----------
-    paths : path or list of paths
-        Reports, folders or tar archives of them, or tables with a date, a NOAA number and a
-        location. A bad file or line among good ones is skipped with a warning.
+    paths : path, astropy.table.Table, or a list of either
+        Reports, folders or tar archives of them, files of a table with a date, a NOAA number and a
+        location, or what sunpy's own ``read_srs`` returns.
+        A bad file or line among good ones is skipped with a warning.
     day_first : bool, optional
         How to read 01/02/2003 in a table whose other dates do not settle it.
 
@@ -237,8 +274,11 @@ def read_srs(paths: Paths, *, day_first: bool | None = None) -> pd.DataFrame:
         spotless days included, and ``attrs["skipped"]`` what could not be read.
     """
     remarks = Remarks()
-    named = [(path.name, path) for path in expand(paths)]
+    inputs = listed(paths)
+    if inputs and all(isinstance(item, Table) for item in inputs):
+        return _joined([], list(map(_from_sunpy, inputs)), remarks)
+    named = [(path.name, path) for path in expand(inputs, remarks)]
     results = catalog.read_each(named, lambda path: _read(path, day_first, remarks), remarks)
     reports = [report for result in results if isinstance(result, list) for report in result]
-    tables = [result for result in results if isinstance(result, pd.DataFrame)]
+    tables = [result for result in results if isinstance(result, _Days)]
     return _joined(reports, tables, remarks)

@@ -3,6 +3,7 @@ import tarfile
 import numpy as np
 import pandas as pd
 import pytest
+from astropy.table import Table, vstack
 from sunpy.io.special.srs import read_srs as sunpy_read_srs
 
 import heliocube as hc
@@ -93,6 +94,19 @@ def test_every_loose_report_agrees_with_sunpy(data):
         for name, column in (("latitude",) * 2, ("longitude",) * 2, ("spot_area", "area")):
             if len(ours):
                 assert sorted(ours[name]) == sorted(theirs[column.title()].value)
+
+
+def test_sunpys_own_tables_give_what_their_files_give(data):
+    paths = sorted((data / "catalogs").glob("srs*/*.txt"))
+    tables = list(map(sunpy_read_srs, paths))
+    ours, theirs = hc.read_srs(paths), hc.read_srs(tables)
+    pd.testing.assert_frame_equal(theirs, ours)
+    assert theirs.attrs == ours.attrs
+    pd.testing.assert_frame_equal(hc.read_srs(tables[3]), hc.read_srs(paths[3]))
+    with pytest.raises(InputError, match="lost their dates"):
+        hc.read_srs(vstack(tables[:2], metadata_conflicts="silent"))
+    with pytest.raises(InputError, match="not one that sunpy"):
+        hc.read_srs(Table({"Number": [9885]}))
 
 
 def test_the_archive_agrees_with_the_mount_wilson_table(data):
