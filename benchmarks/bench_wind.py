@@ -1,64 +1,46 @@
-"""Rolling statistics, kernel PCA and start-up against their peers."""
+"""Rolling statistics and start-up against their peers."""
 
 import subprocess
 import sys
-import tracemalloc
 from functools import partial
 
+import bottleneck
 import numpy as np
-from harness import DATA, Row, best, in_turns
-from scipy.linalg import subspace_angles
-from sklearn.decomposition import KernelPCA
+from harness import Row, in_turns
 
 import heliocube as hc
 
 
 def rolling(wind):
-    series = wind.proton_speed.to_series()
+    """On a regular grid, where bottleneck's windows of rows are the same as ours of time."""
+    speed = wind.proton_speed.values
+    rows = {"window": 338, "min_count": 169}
 
     def peer():
-        window = series.rolling("6h", min_periods=169)
-        return window.mean(), window.std(), window.max() - window.min()
+        spread = bottleneck.move_max(speed, **rows) - bottleneck.move_min(speed, **rows)
+        return (
+            bottleneck.move_mean(speed, **rows),
+            bottleneck.move_std(speed, ddof=1, **rows),
+            spread,
+        )
 
     def ours(ds):
         return ds.wind.rolling("proton_speed", "6h", ["mean", "std", "range"]).compute()
 
-    peer_seconds, _ = best(peer, 2, warm=False)
-    tail = np.lib.stride_tricks.sliding_window_view(series.to_numpy(float)[-20_000:], 338)
+    tail = np.lib.stride_tricks.sliding_window_view(speed[-20_000:].astype(float), 338)
     whole = np.isfinite(tail).all(axis=1)
+
+    def error(found):
+        return np.abs(np.asarray(found[-len(tail) :]) / tail.std(axis=1, ddof=1) - 1)[whole].max()
+
     for where, ds in (("in memory", wind), ("on Dask", wind.chunk(time=2**19))):
-        seconds, found = best(lambda ds=ds: ours(ds))
-        error = np.abs(found.proton_speed_std[-len(tail) :].values / tail.std(axis=1, ddof=1) - 1)
-        check = f"deviation within {error[whole].max():.0e} of two passes in float64"
-        work = f"Rolling mean, deviation and range, 6 h, {len(series):,} rows, {where}"
-        yield Row(work, seconds, "pandas", peer_seconds, 3 if ds is wind else None, check)
-
-
-def kernel_pca():
-    ace = hc.read_wind(DATA / "wind/tables/ace_1999_2010.csv")
-    names = ["proton_speed", "proton_density", "O7to6", "C6to5", "FetoO", "proton_temp", "Sp", "Va"]
-    names += ["Tratio", "proton_speed_range", "FetoO_range", "O7to6_range"]
-    x = ace.wind.features(names).dropna("time").to_dataarray().T[:51_374]
-    x = (x - x.min("time")) / (x.max("time") - x.min("time"))
-
-    def ours(x):
-        return x.embed.kpca(scale=None).transform(x)
-
-    seconds, scores = best(lambda: ours(x))
-    tracemalloc.start()
-    ours(x)
-    peak = tracemalloc.get_traced_memory()[1] / 1e6
-    tracemalloc.stop()
-    few = x[::10][:5000]
-    found = ours(few)
-    peer = KernelPCA(found.shape[1], kernel="poly", degree=8, eigen_solver="arpack")
-    least = np.cos(
-        subspace_angles(found.values, peer.fit_transform(few.values.astype(float)))
-    ).min()
-    peer_seconds, _ = best(lambda: peer.fit_transform(x.values[::5][:10_000]), 1, warm=False)
-    check = f"{peak:.0f} MB; least canonical correlation {least:.5f} on 5,000 rows"
-    work = f"Kernel PCA, {len(scores):,} real rows"
-    yield Row(work, seconds, "scikit-learn, on 10,000 rows", peer_seconds, None, check)
+        (seconds, found), (peer_seconds, theirs) = in_turns([partial(ours, ds), peer], 7)
+        check = (
+            f"deviation within {error(found.proton_speed_std):.0e} of two passes in float64; "
+            f"the peer's, {error(theirs[1]):.0e}"
+        )
+        work = f"Rolling mean, deviation and range, 6 h, {len(speed):,} rows, {where}"
+        yield Row(work, seconds, "bottleneck", peer_seconds, 2 if ds is wind else None, check)
 
 
 def start_up():
@@ -72,5 +54,4 @@ def start_up():
 def rows():
     wind = hc.simulate.wind(14 * 365.25, cadence="64s")[["proton_speed"]].compute()
     yield from rolling(wind)
-    yield from kernel_pca()
     yield from start_up()

@@ -52,14 +52,11 @@ def run(job, folder):
     small, large = SIZES[job]
     measure(job, folder / str(small), "--out", folder / "out")  # Compiles the kernels.
     print(f"\n| `{job}` | {small:,} | {large:,} | Time grows | Memory grows |\n" + "|---" * 5 + "|")
-    times = {}
-    for name in ("threads", "--workers 1", "--workers 2"):
-        options = ["--out", folder / "out", *name.split() * (name != "threads")]
+    for name, workers in {"threads": [], "two workers": ["--workers", 2]}.items():
+        options = ["--out", folder / "out", *workers]
         (a, low), (b, high) = (measure(job, folder / str(size), *options) for size in SIZES[job])
         cells = [name, f"{a:.0f} s, {low:.0f} MB", f"{b:.0f} s, {high:.0f} MB", f"{b / a:.1f}x"]
         print(f"| {' | '.join(cells)} | {high / low - 1:.0%} |", flush=True)
-        times[name] = b
-    print(f"\nTwo workers over one: {times['--workers 1'] / times['--workers 2']:.2f}x")
 
 
 if __name__ == "__main__":

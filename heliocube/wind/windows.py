@@ -2,18 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
-from typing import Any
+from functools import lru_cache, partial
+from typing import Literal, NamedTuple
 
 import numpy as np
 import xarray as xr
 
+from heliocube.aliases import Attributes, Duration
 from heliocube.errors import InputError, choose
 from heliocube.io.times import duration
 from heliocube.wind import window_kernels as kernels
 from heliocube.wind.series import Clock, Columns, along_time
 
-STATS = {
+Statistic = Literal["min", "max", "mean", "std", "var", "range", "acor", "count"]
+STATS: dict[str, str] = {
     "min": "minimum",
     "max": "maximum",
     "mean": "mean",
@@ -23,19 +25,45 @@ STATS = {
     "acor": "lag-1 autocorrelation",
     "count": "number of samples",
 }
-Bounds = tuple[np.ndarray, np.ndarray]
+
+
+class Bounds(NamedTuple):
+    """The first row of each window, the row after its last, and the most rows in any."""
+
+    starts: np.ndarray
+    stops: np.ndarray
+    longest: int
+
+
+@lru_cache(maxsize=8)  # All but the first and last pieces of a series have the same.
+def _regular_bounds(length: int, first: int, last: int) -> Bounds:
+    """Return the bounds of windows that run from `first` to `last` rows away."""
+    rows = np.arange(length)
+    starts, stops = np.maximum(rows + first, 0), np.minimum(rows + last + 1, length)
+    return Bounds(starts, stops, min(last + 1 - first, length))
+
+
+def _totals(x: np.ndarray, bounds: Bounds, least: int) -> np.ndarray:
+    """Return the count, mean, variance, minimum and maximum of each window."""
+    out, scratch = np.empty((5, len(x))), np.empty((bounds.longest + 1, 5))
+    kernels.statistics(x, bounds.starts, bounds.stops, least, scratch, out)
+    return out
 
 
 @dataclass(frozen=True)
 class Window:
-    """The times in ``(t - before, t + after]``, in nanoseconds, with at least `least` samples."""
+    """The times in ``(t - before, t + after]``, in nanoseconds, with at least `least` samples.
+
+    `step` is that of a regular grid, and 0 for any other.
+    """
 
     before: int
     after: int
     least: int
+    step: int = 0
 
     @classmethod
-    def of(cls, clock: Clock, window: Any, center: bool, min_samples: int | None) -> "Window":
+    def of(cls, clock: Clock, window: Duration, center: bool, min_samples: int | None) -> "Window":
         """Return the window that a user's arguments mean."""
         span = duration(window, "a window")
         if min_samples is not None and min_samples < 1:
@@ -43,11 +71,17 @@ class Window:
         # Rounding keeps a cadence that drifts by seconds from asking for one sample more.
         half = int(np.ceil(round(span / clock.cadence, 1) / 2))
         after = span // 2 if center else 0
-        return cls(span - after, after, min_samples or max(half, 1))
+        shortest, longest = clock.steps
+        step = shortest if shortest == longest else 0
+        return cls(span - after, after, min_samples or max(half, 1), step)
 
     def bounds(self, times: np.ndarray) -> Bounds:
-        """Return the first row of each window, and the row after its last."""
-        return kernels.bounds(times, self.before, self.after)
+        """Return the rows that each time's window holds."""
+        if self.step:
+            first, last = -self.before // self.step + 1, self.after // self.step
+            return _regular_bounds(len(times), first, last)
+        starts, stops = kernels.bounds(times, self.before, self.after)
+        return Bounds(starts, stops, int((stops - starts).max(initial=0)))
 
     def mean(self, x: np.ndarray, bounds: Bounds) -> np.ndarray:
         """Return the mean of `x` over each window."""
@@ -55,7 +89,7 @@ class Window:
 
     def statistics(self, x: np.ndarray, bounds: Bounds, stats: Sequence[str]) -> list[np.ndarray]:
         """Return each of the named `STATS` of `x`."""
-        count, mean, variance, low, high = kernels.statistics(x, *bounds, self.least)
+        count, mean, variance, low, high = _totals(x, bounds, self.least)
         formulas = {
             "min": lambda: low,
             "max": lambda: high,
@@ -74,10 +108,9 @@ def _autocorrelation(x: np.ndarray, bounds: Bounds) -> np.ndarray:
     earlier = np.append(np.nan, x[:-1])
     both = earlier + x
     unpaired = both * 0
-    starts, stops = bounds
+    pairs = bounds._replace(starts=bounds.starts + 1)
     first, second, together = (
-        kernels.statistics(series, starts + 1, stops, 2)[2]
-        for series in (earlier + unpaired, x + unpaired, both)
+        _totals(series, pairs, 2)[2] for series in (earlier + unpaired, x + unpaired, both)
     )
     scale = np.sqrt(first * second)
     return np.where(scale > 0, (together - first - second) / (2 * scale), np.nan).clip(-1, 1)
@@ -90,9 +123,9 @@ def _kernel(
     return [result for x in table.values() for result in window.statistics(x, bounds, stats)]
 
 
-def stat_attrs(name: str, units: str | None, stat: str, window: Any) -> dict[str, str]:
+def stat_attrs(name: str, units: str | None, stat: str, window: Duration) -> Attributes:
     """Return the attributes of one rolling statistic of a variable."""
-    attrs = {"long_name": f"{STATS[stat]} of {name} over {window}"}
+    attrs: Attributes = {"long_name": f"{STATS[stat]} of {name} over {window}"}
     if units and stat not in ("acor", "count"):
         attrs["units"] = f"({units})^2" if stat == "var" else units
     return attrs
@@ -101,8 +134,8 @@ def stat_attrs(name: str, units: str | None, stat: str, window: Any) -> dict[str
 def rolling(
     ds: xr.Dataset,
     names: str | Sequence[str],
-    window: Any = "6h",
-    stats: str | Sequence[str] = ("min", "max", "mean", "std", "var", "range", "acor"),
+    window: Duration = "6h",
+    stats: Statistic | Sequence[Statistic] = ("min", "max", "mean", "std", "var", "range", "acor"),
     *,
     center: bool = False,
     min_samples: int | None = None,
@@ -140,13 +173,12 @@ def rolling(
     stats = list(dict.fromkeys([stats] if isinstance(stats, str) else stats))
     if not names or not stats:
         raise InputError("rolling needs at least one variable and one statistic")
-    outputs = {
-        f"{choose('each variable', name, list(ds))}_{choose('each statistic', stat, STATS)}": (
-            stat_attrs(name, ds[name].attrs.get("units"), stat, window)
-        )
-        for name in names
-        for stat in stats
-    }
+    for stat in stats:
+        choose("each statistic", stat, STATS)
+    outputs = {}
+    for name in names:
+        units = ds[choose("each variable", name, list(ds))].attrs.get("units")
+        outputs |= {f"{name}_{stat}": stat_attrs(name, units, stat, window) for stat in stats}
     clock = Clock(ds)
     span = Window.of(clock, window, center, min_samples)
     kernel = partial(_kernel, window=span, stats=stats)
