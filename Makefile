@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test lint docs wheel bench scale validate
+.PHONY: install demo test test-oldest lint docs wheel bench scale validate
 
 # One stamp for each set of extras, so that a target installs only what it needs, and only once.
 .venv/.with-%: pyproject.toml constraints.txt
@@ -18,6 +18,12 @@ demo: .venv/.with-search
 test: .venv/.with-test
 	$(BIN)/pytest -n auto --dist loadfile -q
 
+# Each dependency at its lower bound, in an environment of its own.
+test-oldest: .venv/.with-dev
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv-oldest
+	$(BIN)/uv pip install --quiet --python .venv-oldest --resolution lowest-direct -e ".[test]"
+	.venv-oldest/bin/pytest -n auto --dist loadfile -q
+
 lint: .venv/.with-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -25,7 +31,8 @@ lint: .venv/.with-dev
 	$(BIN)/lint-imports
 
 docs: .venv/.with-dev
-	$(BIN)/mkdocs build --strict --quiet
+	$(BIN)/python docs/reference.py
+	$(BIN)/zensical build --strict
 
 wheel: .venv/.with-dev
 	$(BIN)/python -m build --wheel

@@ -1,9 +1,6 @@
 site_name: heliocube
 theme:
-  name: material
   font: false
-hooks: [docs/hooks.py]
-exclude_docs: "*.py*"
 validation:
   omitted_files: warn
   anchors: warn

@@ -25,3 +25,8 @@ def test_an_example_runs_and_says_it_is_simulated(script, tmp_path, monkeypatch,
     runpy.run_path(str(script), run_name="__main__")
     assert "simulated" in capsys.readouterr().out.lower()
     assert any(path.stat().st_size > 10_000 for path in tmp_path.iterdir())
+
+
+def test_the_reference_pages_are_current():
+    for path, text in runpy.run_path(str(ROOT / "docs/reference.py"))["pages"]().items():
+        assert path.read_text(encoding="utf-8") == text, "run `make docs`, and commit the result"

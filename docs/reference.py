@@ -1,14 +1,16 @@
-"""Fill the two reference pages from the code, as MkDocs builds them."""
+"""Write the two reference pages from the code: `python docs/reference.py`."""
 
 import inspect
 from collections.abc import Iterator
+from pathlib import Path
 from pkgutil import resolve_name
-from typing import Any
+from types import ModuleType
 
 import heliocube as hc
 from heliocube import variables
 from heliocube.accessors.base import Accessor, Delegate
 
+NOTICE = "<!-- Written by docs/reference.py, which `make docs` runs. -->\n"
 MODELS = (
     "wind.WindClassifier",
     "som.SelfOrganizingMap",
@@ -32,16 +34,19 @@ def _entry(title: str, path: str) -> str:
     return f"### `{title}`\n\n{call}::: {path}\n"
 
 
-def _functions(module: Any, prefix: str) -> Iterator[str]:
+def _functions(module: ModuleType, prefix: str) -> Iterator[str]:
     for name in module.__all__:
         if callable(item := getattr(module, name)):
             yield _entry(f"{prefix}.{name}", f"{item.__module__}.{item.__name__}")
 
 
 def _api() -> Iterator[str]:
+    yield "# API\n\nEverything here is reached from `import heliocube as hc`.\n"
     yield "## Functions\n"
     yield from _functions(hc, "hc")
-    yield "## Accessors\n\nThe first parameter of each is the xarray object itself.\n"
+    yield "## Accessors\n"
+    yield "Each is also a plain function, such as `hc.wind.derive(ds)`, for type checkers."
+    yield "Its first parameter is the xarray object itself.\n"
     for accessor in Accessor.__subclasses__():
         owner = accessor.__name__.removesuffix("Accessor").lower()
         prefix = f"tree.{owner.replace('tree', '')}" if "tree" in owner else f"ds.{owner}"
@@ -58,6 +63,10 @@ def _api() -> Iterator[str]:
 
 
 def _variables() -> Iterator[str]:
+    yield "# Variables and columns\n"
+    yield "Classes, flags and masks are small signed integers with CF `flag_values` and"
+    yield "`flag_meanings`. They count from 0 in the order given, and -1 is `unclassified`."
+    yield "`hc.meanings` gives them as words."
     for title, table in variables.TABLES.items():
         yield f"\n## {title}\n\n| Name | Units | Meaning | Values |\n|---|---|---|---|"
         for v in table:
@@ -66,9 +75,15 @@ def _variables() -> Iterator[str]:
             yield f"| `{v.name}` | {v.units} | {v.description} | {values} |"
 
 
-def on_page_markdown(markdown: str, **_: Any) -> str:
-    """Replace each marker by what it names."""
-    for name, lines in (("api", _api), ("variables", _variables)):
-        if (marker := f"<!-- generated: {name} -->") in markdown:
-            markdown = markdown.replace(marker, "\n".join(lines()))
-    return markdown
+def pages() -> dict[Path, str]:
+    """Return the text of each page."""
+    makers = {"api.md": _api, "variables.md": _variables}
+    return {
+        Path(__file__).with_name(name): "\n".join([NOTICE, *make()]).rstrip() + "\n"
+        for name, make in makers.items()
+    }
+
+
+if __name__ == "__main__":
+    for path, text in pages().items():
+        path.write_text(text, encoding="utf-8")
