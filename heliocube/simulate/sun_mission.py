@@ -2,7 +2,6 @@
 
 import math
 from functools import lru_cache
-from typing import Any
 
 import cv2
 import dask.array as da
@@ -10,9 +9,12 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from heliocube.aliases import Duration, Instant
 from heliocube.errors import InputError
 from heliocube.geometry import Frame, cube_coords, earth_ephemeris, view_from_earth
-from heliocube.simulate.sun_groups import HALF_SIZE, SLOT_DAYS, STEP, Group, groups, picture
+from heliocube.simulate.sun_groups import SLOT_DAYS, Group, groups, plages
+from heliocube.simulate.sun_network import network
+from heliocube.simulate.sun_pictures import HALF_SIZE, STEP, picture
 from heliocube.variables import attrs
 
 START = "2002-01-01"
@@ -29,8 +31,8 @@ _SPARE_NOISE = 2**20
 def sun(
     frames: int = 30,
     *,
-    start: Any = START,
-    cadence: Any = "96min",
+    start: Instant = START,
+    cadence: Duration = "96min",
     size: int = 1024,
     regions_per_day: float = 0.9,
     continuum_every: int = 1,
@@ -40,8 +42,8 @@ def sun(
 ) -> xr.Dataset:
     """Simulate full-disk images of a rotating Sun, lazily.
 
-    Groups of the four Mount Wilson classes grow, cross the disk once and decay. The classes
-    differ in how their polarities are arranged, and overlap in size and field strength. A frame
+    Groups of the four Mount Wilson classes grow, cross the disk once and decay, among spotless
+    plages and a magnetic network. The classes overlap in flux and R, as real ones do. A frame
     depends on its time, and not on the length, cadence or chunks of the mission.
 
     Parameters
@@ -86,7 +88,7 @@ def sun(
     coords = coords.assign(has_continuum=("time", observed, attrs("has_continuum")))
     per_chunk = chunk or max(1, 2**20 // size**2)
 
-    def variable(name: str) -> tuple:
+    def variable(name: str) -> xr.Variable:
         shown = np.where(observed | (name != "continuum"), times, np.datetime64("NaT", "ns"))
         blocks = da.from_array(shown, chunks=per_chunk)
         pixels = blocks.map_blocks(
@@ -96,7 +98,7 @@ def sun(
             chunks=(*blocks.chunks, (size,), (size,)),
             meta=np.empty((0, 0, 0), _DTYPES[name]),
         )
-        return ("time", "y", "x"), pixels, attrs(name)
+        return xr.Variable(("time", "y", "x"), pixels, attrs(name))
 
     return xr.Dataset({name: variable(name) for name in _DTYPES}, coords, {"simulated": 1})
 
@@ -104,8 +106,8 @@ def sun(
 def sun_regions(
     frames: int = 30,
     *,
-    start: Any = START,
-    cadence: Any = "96min",
+    start: Instant = START,
+    cadence: Duration = "96min",
     regions_per_day: float = 0.9,
     random_state: int = 0,
 ) -> pd.DataFrame:
@@ -144,7 +146,7 @@ def sun_regions(
     return table.sort_values(["time", "noaa"], ignore_index=True)
 
 
-def _times(frames: int, start: Any, cadence: Any, per_day: float) -> np.ndarray:
+def _times(frames: int, start: Instant, cadence: Duration, per_day: float) -> np.ndarray:
     first, step = pd.Timestamp(start), pd.Timedelta(cadence)
     if frames < 1 or step < pd.Timedelta("1s") or first.year <= 1970:
         raise InputError("a mission needs a frame, a cadence of 1 s or more and a start after 1970")
@@ -153,7 +155,7 @@ def _times(frames: int, start: Any, cadence: Any, per_day: float) -> np.ndarray:
     return pd.date_range(first, periods=frames, freq=step).to_numpy("datetime64[ns]")
 
 
-def _day(times: Any) -> Any:
+def _day(times: np.ndarray) -> np.ndarray:
     return (times - np.datetime64(0, "ns")) / np.timedelta64(1, "D")
 
 
@@ -161,19 +163,24 @@ def _render(
     times: np.ndarray, name: str, size: int, per_day: float, noise: float, seed: int
 ) -> np.ndarray:
     """Draw one variable at each time; NaT stands for a frame that lacks it."""
-    images = np.full((len(times), size, size), name == "continuum", _DTYPES[name])
+    blank = 1 if name == "continuum" else 0
+    images = np.full((len(times), size, size), blank, _DTYPES[name])
     for image, time in zip(images, times, strict=True):
         if np.isnat(time):
             image[:] = np.nan
             continue
         (frame,) = view_from_earth(time, size)
-        day = _day(time)
-        for group in groups(day, day, per_day, seed):
+        day = float(_day(time))
+        seen = groups(day, day, per_day, seed)
+        for group in seen:
             _paint(image, name, frame, group, day)
         if name == "continuum":
             image += _noise(size, seed, time, 0) * np.float32(0.012 * noise)
             image *= _limb_darkening(frame)
         elif name == "magnetogram":
+            for plage in plages(seen):
+                _paint(image, name, frame, plage, day)
+            image += network(frame, day, seed)
             image += _noise(size, seed, time, 1) * np.float32(20 * noise)
         np.copyto(image, np.nan if image.dtype.kind == "f" else -1, where=~frame.disk())
     return images
@@ -203,7 +210,7 @@ def _paint(image: np.ndarray, name: str, frame: Frame, group: Group, day: float)
         np.nan_to_num(x, nan=-9).astype(np.float32),
         np.nan_to_num(y, nan=-9).astype(np.float32),
         cv2.INTER_LINEAR if image.dtype.kind == "f" else cv2.INTER_NEAREST,
-        borderValue=float(name == "continuum"),
+        borderValue=1.0 if name == "continuum" else 0.0,
     )
     if name == "continuum":
         image[box] *= seen

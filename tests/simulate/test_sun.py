@@ -2,9 +2,13 @@ import numpy as np
 import pytest
 import xarray as xr
 from dask.base import tokenize
+from scipy.ndimage import gaussian_filter, label, maximum_filter, minimum_filter
+from sklearn.metrics import adjusted_rand_score, roc_auc_score
 
 import heliocube as hc
 from heliocube.geometry import angular_distance, frames
+from heliocube.simulate.sun_groups import groups
+from heliocube.simulate.sun_pictures import picture
 
 
 def test_a_whole_mission_is_lazy(no_compute):
@@ -60,3 +64,42 @@ def test_quiet_sun_noise_limb_and_missing_continuum():
 def test_impossible_missions_are_refused(bad):
     with pytest.raises(hc.InputError):
         hc.simulate.sun(**bad)
+
+
+@pytest.fixture(scope="module")
+def drawn():
+    """The class and picture of some 150 groups."""
+    return [(group.mount_wilson, picture(group, 1.42)) for group in groups(12000, 12150, 0.9, 7)]
+
+
+def test_no_threshold_on_flux_or_r_gives_the_class(drawn):
+    classes = np.array([name for name, _ in drawn])
+    fields = [seen.magnetogram[::2, ::2] for _, seen in drawn]  # at MDI's resolution
+    lines = [(maximum_filter(b, 3) > 150) & (minimum_filter(b, 3) < -150) for b in fields]
+    flux = np.array([abs(b).sum() for b in fields])
+    r = np.array(
+        [
+            (abs(b) * gaussian_filter(1.0 * n, 4.25)).sum()
+            for b, n in zip(fields, lines, strict=True)
+        ]
+    )
+    is_complex = np.char.find(classes, "gamma") > 0
+    for values in flux, r:
+        assert roc_auc_score(is_complex, values) > 0.75
+        assert max(adjusted_rand_score(is_complex, values > cut) for cut in values[::2]) < 0.5
+    assert (r[classes == "beta"] > 1).mean() > 0.95
+
+
+def test_only_deltas_have_opposite_umbrae_in_one_penumbra(drawn):
+    for name, seen in drawn:
+        spots, umbra = label(seen.true_stara > 0)[0], seen.true_stara == 2
+        positive, negative = (set(spots[umbra & (s * seen.magnetogram > 300)]) for s in (1, -1))
+        assert bool(positive & negative) == ("delta" in name)
+
+
+def test_there_are_network_and_spotless_plages():
+    quiet = hc.simulate.sun(1, regions_per_day=0, noise=0).magnetogram[0, 312:712, 312:712]
+    assert 0.001 < (abs(quiet) > 100).mean() < 0.02
+    assert abs(quiet.mean()) < 0.5
+    table = hc.simulate.sun(1, size=512).sun.regions(hc.simulate.sun_regions(1))
+    assert ((table.noaa == 0) & (table.spot_area == 0)).any()
