@@ -1,9 +1,12 @@
 import numpy as np
 import pandas as pd
 import pytest
+import xarray as xr
 
 import heliocube as hc
 from heliocube.errors import HeliocubeWarning, InputError
+from heliocube.geometry import earth_ephemeris, wrap_longitude
+from heliocube.io.events import events_at
 
 
 def flare(date, start, end, peak, place="", size="C 45", noaa=""):
@@ -120,3 +123,122 @@ def test_a_wind_table_is_not_an_event_list(data):
     for path in (data / "wind" / "tables").iterdir():
         with pytest.raises(InputError, match="a time series"):
             hc.read_events(path)
+
+
+def test_the_older_pages_agree_with_the_newer(data):
+    folder = data / "catalogs" / "icme_other"
+    with pytest.warns(HeliocubeWarning, match="2020-02-18 .* ends before it starts"):
+        newer = hc.read_events(folder / "rc_list_2020.htm")
+    older = hc.read_events(folder / "Rich_Cane_orig_index.html")
+    assert (len(older), len(newer)) == (470, 520)
+    both = older.merge(newer, on="start")
+    assert len(both) == 470
+    # The authors revised a few events in between, by hours.
+    for name in ("disturbance", "end", "launch_time"):
+        change = (both[f"{name}_x"] - both[f"{name}_y"]).dropna().abs()
+        assert len(change) > 200
+        assert change.max() < pd.Timedelta("2D")
+        assert change.quantile(0.95) == pd.Timedelta(0)
+    for name in ("v_max", "v_icme", "b"):
+        assert (both[f"{name}_x"] == both[f"{name}_y"]).mean() > 0.98
+    assert older.set_index("start").loc["2005-12-31 04:00", "end"].year == 2006
+
+
+def test_launch_times_agree_with_the_listed_transit_speeds(data):
+    events = hc.read_events(data / "catalogs/icme_other/richardson_cane_2025.csv")
+    assert len(events) == 618
+    assert events["launch_time"].notna().sum() > 320
+    speed = 1.496e8 / (events["disturbance"] - events["launch_time"]).dt.total_seconds()
+    assert ((speed / events["v_transit"]).dropna() - 1).abs().quantile(0.9) < 0.05
+    halloween = events.set_index("disturbance").loc["2003-10-30 16:19"]
+    assert halloween["launch_time"] == pd.Timestamp("2003-10-29 20:54")
+    assert not halloween["launch_doubtful"]
+
+
+def test_icmecat_agrees_with_pandas_in_both_forms(data):
+    path = data / "catalogs/icme_other/HELIO4CAST_ICMECAT_v23.csv"
+    plain = pd.read_csv(path, parse_dates=["icme_start_time", "mo_start_time", "mo_end_time"])
+    plain = plain[plain["sc_insitu"] == "Wind"].sort_values("mo_start_time")
+    everywhere, wind = hc.read_events(path), hc.read_events(path, spacecraft="wind")
+    assert (len(everywhere), everywhere["spacecraft"].nunique(), len(wind)) == (1976, 11, 551)
+    for ours, theirs in (("disturbance", "icme_start"), ("start", "mo_start"), ("end", "mo_end")):
+        assert wind[ours].tolist() == plain[f"{theirs}_time"].dt.tz_localize(None).tolist()
+    earth = earth_ephemeris(wind["start"].to_numpy()).carrington_longitude
+    assert np.abs(wrap_longitude(wind["observer_longitude"] - earth)).max() < 1
+    columns = ["start", "end", "disturbance", "spacecraft", "mo_bmax"]
+    sheet = hc.read_events(path.with_suffix(".xlsx"), spacecraft="ACE")
+    pd.testing.assert_frame_equal(sheet[columns], wind[columns])
+
+
+def test_real_streams_and_shocks(data):
+    streams = hc.read_events(data / "catalogs/streams")
+    assert streams["kind"].value_counts().to_dict() == {"stream": 518}
+    path = data / "catalogs/ipshocks/ipshocks_20170303.csv"
+    shocks = hc.read_events(path)
+    assert (len(shocks), shocks["spacecraft"].nunique()) == (2098, 10)
+    assert len(hc.read_events(path, spacecraft="ACE", kind="shock")) == 376
+    assert len(events_at(shocks, xr.Dataset(attrs={"source": "OMNI"}))) == 652 + 376 + 49
+    with pytest.raises(InputError, match="no events at Voyager 1, only at ACE"):
+        hc.read_events(path, spacecraft="Voyager 1")
+
+
+@pytest.mark.parametrize(
+    ("source", "kept"),
+    [("ACE", [0, 3]), ("unknown", [0, 3]), ("Ulysses", [1, 3]), ("STEREO-B", [3])],
+)
+def test_a_cube_gets_the_events_of_its_own_place(tmp_path, source, kept):
+    rows = [
+        f"{name},2003-01-0{day},2003-01-09"
+        for day, name in enumerate(["Wind", "ULYSSES", "STEREO-A", ""], 1)
+    ]
+    (tmp_path / "icmes.csv").write_text("\n".join(["sc_insitu,start,end", *rows]))
+    events = hc.read_events(tmp_path / "icmes.csv")
+    here = events_at(events, xr.Dataset(attrs={"source": source}))
+    assert here.index.tolist() == kept
+    assert f"left out {4 - len(kept)} listed events" in here.attrs["notes"][0]
+    assert not events.attrs["notes"]
+
+
+@pytest.mark.parametrize(
+    ("name", "asked", "kind", "noted"),
+    [
+        ("hss_list.csv", None, "stream", False),
+        ("FastStreams.csv", None, "stream", False),
+        ("my_icmes.csv", None, "icme", False),
+        ("upstream.csv", None, "icme", True),
+        ("list.csv", "stream", "stream", False),
+    ],
+)
+def test_the_kind_of_a_plain_list(tmp_path, name, asked, kind, noted):
+    (tmp_path / name).write_text("start,end\n2003-01-03,2003-01-07\n")
+    events = hc.read_events(tmp_path / name, kind=asked)
+    assert events["kind"].tolist() == [kind]
+    assert any("taken as ICMEs" in note for note in events.attrs["notes"]) == noted
+
+
+def test_a_kind_is_chosen_from_a_list_that_names_them(tmp_path):
+    path = tmp_path / "mixed.csv"
+    path.write_text("kind,start,end\nICME,2003-01-03,2003-01-04\nHSS,2003-01-05,2003-01-07\n")
+    assert hc.read_events(path, kind="stream")["start"].dt.day.tolist() == [5]
+    with pytest.raises(InputError, match="of the kind icme, stream, not flare"):
+        hc.read_events(path, kind="flare")
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_mistyped_rows_are_reported_and_the_rest_kept(tmp_path, seed):
+    rng = np.random.default_rng(seed)
+    starts = pd.date_range("2020-01-04 10:00", periods=30, freq="251h")
+    rows = [[f"{time:%Y/%m/%d %H%M}"] * 3 for time in starts]
+    bad = rng.choice(30, 3, replace=False)
+    for row, typo in zip(
+        bad, ["2019/02/12 0000", "2020/02/30 0100", "2020/12/31 2x00"], strict=True
+    ):
+        rows[row][2] = typo
+    if seed % 2:
+        lines = ["disturbance,start,end", *map(",".join, rows)]
+    else:
+        lines = [",".join(row) + ",...,...,0,0,N,...,2,0,370,400,9,2,-33,...," for row in rows]
+    (tmp_path / "list.csv").write_text("\n".join(lines))
+    with pytest.warns(HeliocubeWarning, match="list.csv: .* 2 more"):
+        events = hc.read_events(tmp_path / "list.csv")
+    assert events["start"].tolist() == starts.delete(bad).tolist()

@@ -1,6 +1,7 @@
-"""An event list with named columns: a user's own, or the UNH and CfA shock lists."""
+"""An event list with named columns: a user's own, ICMECAT, or a list of streams or shocks."""
 
 import re
+from collections.abc import Collection
 from pathlib import Path
 
 import numpy as np
@@ -9,47 +10,51 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from heliocube.errors import InputError
+from heliocube.geometry import earth_ephemeris
 from heliocube.io import catalog, text, times
+from heliocube.io.events.faults import read_times
 from heliocube.io.events.goes import peak_flux
+from heliocube.io.events.listing import EARTH, Kind, Listing
 from heliocube.io.events.richardson_cane import annotated
 
-_SPELLINGS = {
+_TIMES = {
+    # Where a list has both, the magnetic obstacle ("mo") is the ejecta.
     "start": (
-        "mostarttime",
-        "start",
-        "starttime",
-        "begin",
-        "begintime",
-        "icmestart",
-        "icmestarttime",
-        "tstart",
-        "eventstarttime",
-        "onset",
-        "startdate",
+        *("mostarttime", "start", "starttime", "begin", "begintime", "icmestart"),
+        *("icmestarttime", "tstart", "eventstarttime", "onset", "startdate"),
     ),
     "end": (
-        "moendtime",
-        "end",
-        "endtime",
-        "stop",
-        "stoptime",
-        "icmeend",
-        "icmeendtime",
-        "tend",
-        "eventendtime",
-        "enddate",
+        *("moendtime", "end", "endtime", "stop", "stoptime", "icmeend", "icmeendtime"),
+        *("tend", "eventendtime", "enddate"),
     ),
     "peak": ("peak", "peaktime", "eventpeaktime"),
-    "disturbance": ("disturbance", "datetime"),
+    "disturbance": ("disturbance", "icmestarttime", "datetime"),
+    "interface": ("interface",),
+    "launch_time": ("launchtime",),
+}
+_OTHERS = {
     "start_day": ("startdate",),
     "end_day": ("enddate",),
     "kind": ("kind",),
+    "spacecraft": ("spacecraft", "scinsitu", "sc", "observatory", "mission"),
 }
+_STREAM_WORDS = ("hss", "sir", "cir")
+# ICMECAT's place of the spacecraft: AU, and Stonyhurst degrees.
+_PLACE = ("mo_sc_heliodistance", "mo_sc_lat_heeq", "mo_sc_long_heeq")
+
+# The end of "Start (UT)" or "start_utc".
+_ZONE = re.compile(r"(?i)[\s_(\[]+utc?[)\]]?$")
+# hss_list.csv, SIRs2008.txt or fast-streams.csv, but not upstream.csv.
+_STREAM_NAME = re.compile(r"(?i)(?<!up)(?<!down)stream(?!er)|(?<![a-z])(hss|sir|cir)s?(?![a-z])")
+# my_icmes.csv, mo_start_time or V_ICME
+_ICME_NAME = re.compile(r"(?i)cme|ejecta|cloud|^mo_|^disturbance$")
 
 
 def _find(names: list[str]) -> dict[str, int]:
-    bare = [re.sub(r"(?i)[\s_(\[]+utc?[)\]]?$", "", name) for name in names]
-    return catalog.find_columns(bare, _SPELLINGS)
+    found = catalog.find_columns([_ZONE.sub("", name) for name in names], _TIMES | _OTHERS)
+    if "start" in found and found.get("disturbance") == found["start"]:
+        del found["disturbance"]
+    return found
 
 
 def _score(names: list[str]) -> int:
@@ -60,14 +65,15 @@ def _score(names: list[str]) -> int:
 def _locate(path: Path, head: list[str]) -> text.Table:
     if table := text.find_table(path, head, _score):
         return table
-    for i, line in enumerate(head[:30]):
+    for number, line in enumerate(head[:30]):
         delimiter = text.delimiter_of(line)
         cells = text.split(line, delimiter)
         dated = list(map(times.looks_like_date, cells))
         if dated[:2] == [True, True] and not any(dated[2:]):
-            return text.Table(path, ["start", "end", *[""] * len(dated[2:])], delimiter, i)
+            unnamed = [""] * (len(cells) - 2)
+            return text.Table(path, ["start", "end", *unnamed], delimiter, number)
         if len(cells) == 1 and _score(cells):
-            return text.Table(path, cells, "\t", i + 1)
+            return text.Table(path, cells, "\t", number + 1)
     raise InputError("it is not a known event list, and no header names a start or a time")
 
 
@@ -84,39 +90,90 @@ def _refuse_series(time: np.ndarray) -> None:
         raise InputError("its times are evenly spaced: it is a time series, not a list of events")
 
 
-def _own_column(rows: text.Rows, column: int, name: str) -> np.ndarray | pd.Series:
-    try:
-        return rows.numbers(column)
-    except text.CellError:
-        if text.key(name) == "vtransit":
-            return annotated(rows[column])
-        return pd.Series(rows.strings(column), dtype=str)
+def _own_columns(
+    rows: text.Rows, names: list[str], taken: Collection[int]
+) -> dict[str, np.ndarray | pd.Series]:
+    """Read the list's other columns as numbers, or else as text, named in lower case."""
+    columns: dict[str, np.ndarray | pd.Series] = {}
+    for place, name in enumerate(names):
+        if not name or place in taken or times.is_time_field(name):
+            continue
+        ours = "_".join(name.lower().split())
+        try:
+            columns[ours] = rows.numbers(place)
+        except text.CellError:
+            if ours == "v_transit":
+                columns[ours] = annotated(rows[place])
+            else:
+                columns[ours] = pd.Series(rows.strings(place), dtype=str)
+    return columns
 
 
-def read(path: Path, head: list[str], dates: times.Dates) -> pd.DataFrame:
-    """Read the table. Without a ``kind``, intervals are ICMEs, instants shocks, classes flares."""
+def _guess(path: Path, names: list[str], has_end: bool) -> tuple[Kind, list[str]]:
+    """Return the kind that a list's columns or its name suggest, and a note if nothing does."""
+    keys = list(map(text.key, names))
+    if "goesclass" in keys:
+        return "flare", []
+    if not has_end:
+        return "shock", []
+    if any(map(_ICME_NAME.search, [path.name, *names])):
+        return "icme", []
+    if _STREAM_NAME.search(path.name) or "interface" in keys:
+        return "stream", []
+    return "icme", ["it does not say what its events are, so they are taken as ICMEs"]
+
+
+def _kind(word: str) -> str:
+    return "stream" if word.lower() in _STREAM_WORDS else word.lower()
+
+
+def _observer(events: pd.DataFrame) -> dict[str, pd.Series]:
+    """Give ICMECAT's place of the spacecraft as a wind cube has it."""
+    distance, latitude, longitude = (pd.to_numeric(events[n], errors="coerce") for n in _PLACE)
+    earth = earth_ephemeris(events["start"].to_numpy())
+    return {
+        "observer_distance": distance,
+        "observer_latitude": latitude,
+        "observer_longitude": (longitude + earth.carrington_longitude) % 360,
+    }
+
+
+def _completed(events: pd.DataFrame) -> pd.DataFrame:
+    """Add what follows from the columns of a known list."""
+    if "goes_class" in events and "peak_flux" not in events:
+        events["peak_flux"] = peak_flux(events["goes_class"].astype(str))
+    if "noaa" in events and events["noaa"].dtype.kind == "f":
+        events["noaa"] = catalog.unwrap(events["noaa"].where(events["noaa"] > 0), events["start"])
+    # These are Richardson and Cane's own headings.
+    if {"v_icme", "v_transit"} <= set(events) and "spacecraft" not in events:
+        events.insert(3, "spacecraft", EARTH)
+    if set(_PLACE) <= set(events):
+        events = events.assign(**_observer(events))
+    return events
+
+
+def read(path: Path, head: list[str], dates: times.Dates) -> Listing:
+    """Read the table."""
     table = _locate(path, head)
     found, rows = _find(table.names), table.read()
     with rows.located():
         if "start" in found:
-            timed = [name for name in ("start", "end", "peak", "disturbance") if name in found]
-            stamps = dates.read_together([_stamps(rows, found, name) for name in timed])
-            events = dict(zip(timed, stamps, strict=True))
+            timed = [name for name in _TIMES if name in found]
+            stamps, typos = read_times([_stamps(rows, found, name) for name in timed], dates)
+            when = dict(zip(timed, stamps, strict=True))
         else:
-            events = {"start": dates.of_rows(rows, times.time_columns(table.names))}
-            _refuse_series(events["start"])
-    own = {
-        re.sub(r"\s+", "_", name.lower()): _own_column(rows, i, name)
-        for i, name in enumerate(table.names)
-        if name and i not in found.values() and not times.is_time_field(name)
-    }
-    kind = "flare" if "goes_class" in own else "icme" if "end" in events else "shock"
-    first = {"start": events["start"], "end": events.get("end", events["start"]), "kind": kind}
-    frame = pd.DataFrame(first | events | {n: v for n, v in own.items() if n not in first | events})
+            when, typos = {"start": dates.of_rows(rows, times.time_columns(table.names))}, {}
+            _refuse_series(when["start"])
+
+    kind, notes = _guess(path, table.names, has_end="end" in when)
+    columns = {"start": when["start"], "end": when.get("end", when["start"]), "kind": kind}
     if "kind" in found:
-        frame["kind"] = [(word or kind).lower() for word in rows.strings(found["kind"])]
-    if kind == "flare" and "peak_flux" not in frame:
-        frame["peak_flux"] = peak_flux(frame["goes_class"].astype(str))
-    if "noaa" in frame and frame["noaa"].dtype.kind == "f":
-        frame["noaa"] = catalog.unwrap(frame["noaa"].where(frame["noaa"] > 0), frame["start"])
-    return frame
+        columns["kind"] = [_kind(word or kind) for word in rows.strings(found["kind"])]
+        notes = []
+    if "spacecraft" in found:
+        columns["spacecraft"] = [name or "" for name in rows.strings(found["spacecraft"])]
+    columns |= when
+    for name, values in _own_columns(rows, table.names, found.values()).items():
+        columns.setdefault(name, values)
+    guessed = "kind" not in found and kind != "flare"
+    return Listing(_completed(pd.DataFrame(columns)), typos, guessed, notes)

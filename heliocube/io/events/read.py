@@ -1,0 +1,111 @@
+"""Reading event lists of any format into one table."""
+
+import tempfile
+import zipfile
+from pathlib import Path
+from typing import get_args
+
+import pandas as pd
+
+from heliocube.errors import InputError, choose
+from heliocube.io import catalog, files
+from heliocube.io.events import goes, richardson_cane, table
+from heliocube.io.events.faults import sound_rows
+from heliocube.io.events.listing import Kind, Listing
+from heliocube.io.events.place import seen_by, with_our_names
+from heliocube.io.paths import Paths, expand
+from heliocube.io.times import Dates
+from heliocube.notes import Remarks, first_few
+
+
+def _text(path: Path, dates: Dates, remarks: Remarks) -> Listing:
+    head = files.read_head(path)
+    if goes.matches(head):
+        return Listing(goes.read(path, remarks))
+    return richardson_cane.read(path, head, dates) or table.read(path, head, dates)
+
+
+def _workbook(path: Path, dates: Dates, remarks: Remarks) -> Listing:
+    """Read the first sheet as the CSV that a spreadsheet would save."""
+    try:
+        sheet = pd.read_excel(path, header=None, dtype=str, engine="openpyxl")
+    except (zipfile.BadZipFile, KeyError) as error:
+        raise InputError("the workbook is cut off or damaged") from error
+    with tempfile.TemporaryDirectory() as folder:
+        saved = Path(folder, path.name)
+        sheet.to_csv(saved, header=False, index=False)
+        return _text(saved, dates, remarks)
+
+
+def _of_kind(events: pd.DataFrame, kind: Kind) -> pd.DataFrame:
+    chosen = events[events["kind"] == kind]
+    if chosen.empty:
+        held = first_few(events["kind"].unique().tolist())
+        raise InputError(f"its events are of the kind {held}, not {kind}")
+    return chosen
+
+
+def _read(
+    path: Path, spacecraft: str | None, kind: Kind | None, dates: Dates, remarks: Remarks
+) -> pd.DataFrame:
+    read = _workbook if path.suffix.lower() == ".xlsx" else _text
+    listing = read(path, dates, remarks)
+    events, faults = sound_rows(listing.events, listing.typos)
+    events, notes = with_our_names(events), listing.notes
+    if kind and listing.guessed:
+        events, notes = events.assign(kind=kind), []
+    elif kind:
+        events = _of_kind(events, kind)
+    if spacecraft:
+        events = seen_by(events, spacecraft)
+    remarks.skipped.extend(f"{path.name}: {fault}" for fault in faults)
+    for note in notes:
+        remarks.note(f"{path.name}: {note}")
+    return events
+
+
+def read_events(
+    path: Paths,
+    spacecraft: str | None = None,
+    kind: Kind | None = None,
+    *,
+    day_first: bool | None = None,
+) -> pd.DataFrame:
+    """Read a list of ICMEs, streams, shocks or flares.
+
+    Parameters
+    ----------
+    path : path or list of paths
+        Richardson and Cane's ICME table (the web page, or a copy of its cells), ICMECAT, a list of
+        shocks or streams, a GOES ``goes-xrs-report`` file, or a table with ``start`` and ``end``
+        columns. Several lists are joined. A bad file or row among good ones is skipped with a
+        warning.
+    spacecraft : str, optional
+        Keep this spacecraft's events. If it is near Earth and the list has none of its own, keep
+        those of the others near Earth. A list that names no spacecraft is taken to be this one's.
+    kind : {"icme", "stream", "shock", "flare"}, optional
+        Keep this kind. A list that does not say what it holds is taken to be of this kind.
+    day_first : bool, optional
+        How to read 01/02/2003, if the file's other dates do not settle it.
+
+    Returns
+    -------
+    pandas.DataFrame
+        In order of time: ``start``, ``end``, ``kind``, ``spacecraft`` if any list names one, and
+        the list's own columns in lower case. An ICME's ``start`` is the ejecta's, and its
+        ``disturbance`` comes earlier. A shock ends as it starts. Flares have ``peak``,
+        ``goes_class``, ``peak_flux`` (W/m2), ``noaa`` (0 if none), ``latitude`` and ``longitude``.
+        ``attrs["skipped"]`` lists what was left out, and ``attrs["notes"]`` what was assumed.
+    """
+    if kind is not None:
+        choose("kind", kind, get_args(Kind))
+    remarks = Remarks()
+    frames = catalog.read_each(
+        [(file.name, file) for file in expand(path, remarks)],
+        lambda file: _read(file, spacecraft, kind, Dates(day_first), remarks),
+        remarks,
+    )
+    events = catalog.finished(frames, ["start"], remarks)
+    if "spacecraft" in events:
+        events["spacecraft"] = events["spacecraft"].fillna("")
+    return events
