@@ -1,0 +1,5 @@
+"""From the wind to its source on the Sun."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
