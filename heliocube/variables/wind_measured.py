@@ -1,5 +1,6 @@
 """What the wind instruments measure, under the ACE Science Center's names and in its units."""
 
+from collections.abc import Mapping
 from datetime import UTC, datetime
 
 from heliocube.variables.variable import Variable
@@ -24,7 +25,11 @@ def _positive(name: str, units: str, description: str, high: float, step: float)
 
 
 def _components(
-    vectors: dict, units: str, what: str, limits: tuple[float, float, float], step: float
+    vectors: Mapping[str, tuple[str, ...]],
+    units: str,
+    what: str,
+    limits: tuple[float, float, float],
+    step: float,
 ) -> list[Variable]:
     return [
         Variable(name, units, f"{what}, {label}", (-limit, limit), resolution=step)
@@ -95,4 +100,20 @@ POSITION = tuple(
     for axis in "xyz"
 )
 
-VARIABLES: tuple[Variable, ...] = (*SWEPAM, *MAG, *SWICS, *POSITION)
+# Coordinates on time. Like the indices, they are no model's features unless they are named.
+PLACE = (
+    Variable("observer_distance", "AU", "observer's distance from the Sun", (0.005, 300)),
+    Variable("observer_latitude", "deg", "observer's Carrington latitude", (-90, 90)),
+    Variable("observer_longitude", "deg", "observer's Carrington longitude", (0, 360), "angle"),
+)
+INDICES = (
+    Variable("Dst", "nT", "disturbance storm time index", (-990, 300), resolution=1),
+    Variable("Kp", "", "planetary K index", (0, 9), resolution=0.1),
+    Variable("AE", "nT", "auroral electrojet index", (0, 9000), resolution=1),
+    Variable("sunspot_number", "", "daily sunspot number", (0, 900), resolution=1),
+    Variable("f107", "1e-22 W / (m2 Hz)", "solar radio flux at 10.7 cm", (1, 990), resolution=0.1),
+)
+PLACE_NAMES = tuple(variable.name for variable in PLACE)
+INDEX_NAMES = tuple(variable.name for variable in INDICES)
+
+VARIABLES: tuple[Variable, ...] = (*SWEPAM, *MAG, *SWICS, *POSITION, *INDICES, *PLACE)

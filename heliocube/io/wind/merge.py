@@ -12,6 +12,7 @@ from heliocube.io.wind.clean import VERSION
 from heliocube.io.wind.names import MEASURED
 from heliocube.io.wind.plan import Plan, Series, bins, lead
 from heliocube.io.wind.records import Piece, Samples
+from heliocube.variables.wind_measured import PLACE_NAMES
 
 # The most samples of one series that are gathered at a time.
 WINDOW_ROWS = 2**17
@@ -130,4 +131,4 @@ def as_dataset(plan: Plan, cube: dict[str, np.ndarray]) -> xr.Dataset:
         attrs[name] = known | ({"units": unit} if unit else {})
     time = ("time", cube["time"], {"long_name": "start of the interval (UTC)"})
     arrays = {name: ("time", cube[name], attrs[name]) for name in cube if name != "time"}
-    return xr.Dataset(arrays, {"time": time})
+    return xr.Dataset(arrays, {"time": time}).set_coords(arrays.keys() & set(PLACE_NAMES))

@@ -8,7 +8,14 @@ from dataclasses import dataclass
 from heliocube.errors import InputError
 from heliocube.io.text import key
 from heliocube.io.wind.units import is_unit
-from heliocube.variables.wind_measured import B_VECTORS, IONS, MAG, V_VECTORS, VARIABLES
+from heliocube.variables.wind_measured import (
+    B_VECTORS,
+    INDEX_NAMES,
+    IONS,
+    MAG,
+    V_VECTORS,
+    VARIABLES,
+)
 
 MEASURED = {variable.name: variable for variable in VARIABLES}
 # Directions of the flow, which `vectors` turns into components.
@@ -133,7 +140,8 @@ def recognise(label: str, columns: Mapping[str, str], cdaweb: bool = False) -> t
     for theirs, ours in columns.items():
         for name, unit in readings:
             if theirs in (name, label) or key(theirs) == key(name) != "":
-                return _lookup(ours, False) or ours, unit
+                known = _lookup(ours, False)
+                return (ours if known in (None, *INDEX_NAMES) else known), unit
     for name, unit in readings:
         if known := _lookup(name, cdaweb or (len(name) == 1 and is_unit(unit))):
             return known, unit
@@ -174,7 +182,7 @@ def select(
                 raise InputError(f"columns: {name!r} must be letters, digits and underscores")
             unit = stated.get(key(label), stated.get(key(name), unit))
             chosen.setdefault(name, Column(index, name, unit))
-    if all(name.startswith("qf:") or name in FLOW_ANGLES for name in chosen):
+    if all(name.startswith("qf:") or name in (*FLOW_ANGLES, *INDEX_NAMES) for name in chosen):
         listed = ", ".join([label[:30] for label in labels if label][:8]) or "only the time"
         raise InputError(
             f"it holds no solar-wind variable that is known by name (it has {listed}); "

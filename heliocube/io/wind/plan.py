@@ -249,7 +249,7 @@ def make_plan(pieces: Sequence[Piece], options: Options) -> Plan:
     length = max(0, last - first + 1) if any(piece.wanted for _, piece in used) else 0
     check_size(first, length, step, sum(piece.rows for _, piece in used))
     attrs = {
-        "source": "+".join(sorted({s.origin.source for s in series} - {""})) or "ACE",
+        "source": "+".join(sorted({s.origin.source for s in series} - {""})) or "unknown",
         "inputs": sorted({piece.file for piece in pieces}),
         "notes": cautions + _notes(series, step),
         **({"swics_version": swics} if swics else {}),

@@ -16,7 +16,7 @@ _SPELLINGS = {
     "km": "km",
     "R_earth": "re",
     "%": "% percent",
-    "": "1 ratio none unitless dimensionless flag e",
+    "": "1 ratio none unitless dimensionless flag e ioniccharge",
 }
 _UNIT_OF = {word: unit for unit, words in _SPELLINGS.items() for word in words.split()}
 _SUPERSCRIPTS = str.maketrans("\u207b\u2212\xb9\xb3", "--13")

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+import pandas as pd
+
 from heliocube.errors import InputError
 from heliocube.io import files
 from heliocube.io.wind.formats import asc, cdaweb, cdf, frame, hapi, hdf, omni2, swpc, table
@@ -30,6 +32,9 @@ def records(source: Path | frame.Table, options: Options) -> Iterator[Records]:
         start = file.read(9)
     if start == b"SIMPLE  =":
         raise InputError("it is a FITS image, not solar-wind data")
+    if start[:4] == b"PAR1":
+        yield from frame.read(pd.read_parquet(source), options)
+        return
     if read := _BINARY.get(start[:4]):
         with files.uncompressed(source) as path:
             yield from read(path, options)

@@ -28,6 +28,11 @@ COLUMNS = {
     "flow_gse_longitude": (25, 999.9),
     "flow_latitude": (26, 999.9),
     "He4toprotons": (27, 9.999),
+    "Kp": (38, 99),
+    "sunspot_number": (39, 999),
+    "Dst": (40, 99999),
+    "AE": (41, 9999),
+    "f107": (50, 999.9),
 }
 # Year, day, hour, Bartels rotation, two spacecraft and two counts, and then a decimal.
 _ROW = r"(19|20)\d\d([ ,;\t]+\d{1,3}){2}[ ,;\t]+\d{4}([ ,;\t]+\d+){4}[ ,;\t]+\d+[.,]\d"
@@ -51,4 +56,4 @@ def read(path: Path, head: list[str], options: Options) -> Iterator[Records]:
             for name, (column, fill) in COLUMNS.items():
                 raw = rows.numbers(column)
                 values[name] = np.where(raw == fill, np.nan, raw)
-        yield Records(time, values, origin=Origin("OMNI"))
+        yield Records(time, values, {"Kp": "0.1"}, origin=Origin("OMNI"))
