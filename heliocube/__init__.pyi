@@ -18,6 +18,7 @@ from .io.srs import read_srs as read_srs
 from .io.synoptic import read_synoptic as read_synoptic
 from .io.wind import read_wind as read_wind
 from .models.base import load_model as load_model
+from .sources import find_sources as find_sources
 from .sources import link as link
 from .variables.words import meanings as meanings
 from .version import __version__ as __version__
