@@ -1,3 +1,5 @@
+from .carrington import carrington_stack as carrington_stack
+from .events import event as event
 from .latent import class_densities as class_densities
 from .latent import projection as projection
 from .maps import convergence as convergence
@@ -13,7 +15,6 @@ from .patches import sweep as sweep
 from .sun import butterfly as butterfly
 from .sun import masks as masks
 from .sun import track_history as track_history
-from .wind import carrington_stack as carrington_stack
 from .wind import class_histograms as class_histograms
 from .wind import class_series as class_series
 from .wind import class_shares as class_shares

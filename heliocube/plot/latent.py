@@ -1,20 +1,20 @@
 """Figures of samples in the feature space or a latent one."""
 
-from typing import Any
-
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection
+from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.colors import LinearSegmentedColormap
 from scipy.ndimage import gaussian_filter, gaussian_filter1d
 
 from heliocube.learn.lattice import Lattice
 from heliocube.learn.rows import even_ranks
-from heliocube.plot.style import PALETTE, axes, classes_of, colors_of, figure, literal, panels
+from heliocube.plot.layout import Margins, Panels, axes, panels
+from heliocube.plot.style import PALETTE, classes_of, colors_of, title
 
 POINTS = 20_000
-Pair = tuple[Any, Any]
+Pair = tuple[int, int]
+_FINEST = 1e-6  # keeps the range of a constant from being empty
 
 
 def _plane(
@@ -27,7 +27,7 @@ def _plane(
     values = np.zeros(len(pair), int) if labels is None else labels.isel(chosen).to_numpy()
     xy = pair.to_numpy()
     keep = np.isfinite(xy).all(axis=1) & (values >= 0)
-    titles = [literal(v if isinstance(v, str) else f"component {v}") for v in pair[along].values]
+    titles = [title(v) if isinstance(v, str) else f"component {v}" for v in pair[along].values]
     return xy[keep], values[keep], titles
 
 
@@ -39,7 +39,7 @@ def _density(xy: np.ndarray, extent: np.ndarray) -> tuple[np.ndarray, np.ndarray
 
 def _extent(xy: np.ndarray) -> np.ndarray:
     low, high = np.quantile(xy, [0.0005, 0.9995], axis=0)
-    margin = 0.05 * (high - low) + 1e-6
+    margin = 0.05 * (high - low) + _FINEST
     return np.array([low - margin, high + margin])
 
 
@@ -71,12 +71,12 @@ def projection(
     for value, name, color in classes_of(labels):
         ax.plot(*xy[few][values[few] == value].T, ".", ms=2, mew=0, color=color, label=name)
     _frame(ax, xy, titles)
-    ax.legend(fontsize=7, markerscale=6, handletextpad=0)
+    ax.legend(loc="upper right", fontsize=7, markerscale=6, handletextpad=0)
     return ax
 
 
 def class_densities(
-    points: xr.DataArray, labels: xr.DataArray, components: Pair = (0, 1), ax: Any = None
+    points: xr.DataArray, labels: xr.DataArray, components: Pair = (0, 1), ax: Panels | None = None
 ) -> list[Axes]:
     """Draw each class's density on two components, under the contours of all the samples.
 
@@ -84,7 +84,7 @@ def class_densities(
     """
     xy, values, titles = _plane(points, components, labels)
     classes = classes_of(labels)
-    grid = panels(ax, len(classes), 4, (2.6, 2.6))
+    grid = panels(ax, len(classes), 4, (2.6, 2.6), Margins(right=0.1))
     for panel, (value, name, color) in zip(grid, classes, strict=True):
         shades = LinearSegmentedColormap.from_list(name, ["w", color])
         panel.pcolormesh(*_density(xy[values == value], _extent(xy)), cmap=shades, vmin=0, vmax=1)
@@ -113,42 +113,49 @@ def codebook(
     return ax
 
 
-def _violins(ax: Axes, columns: xr.DataArray, title: str) -> None:
+def _violins(ax: Axes, columns: xr.DataArray, heading: str) -> None:
+    outlines = []
     for place, values in enumerate(columns.to_numpy().T):
         counts, edges = np.histogram(values, 100)
         width = gaussian_filter1d(counts.astype(float), 2)
         width *= 0.42 / width.max()
-        ax.fill_betweenx(edges[1:], place - width, place + width, color=PALETTE[1], lw=0.5)
-        ax.plot([place] * 3, np.quantile(values, [0.25, 0.5, 0.75]), "k_-", lw=1, ms=4)
-    names = [literal(name) for name in columns[columns.dims[1]].values]
-    ax.set_xticks(range(len(names)), names, rotation=90 * (max(map(len, names)) > 2), fontsize=8)
-    ax.set_title(title)
+        across = np.concatenate([place - width, place + width[::-1]])
+        outlines.append(np.column_stack([across, np.concatenate([edges[1:], edges[:0:-1]])]))
+    ax.add_collection(PolyCollection(outlines, color=PALETTE[1], linewidths=0.5))
+    places = np.arange(len(outlines))
+    low, median, high = np.quantile(columns, [0.25, 0.5, 0.75], axis=0)
+    ax.vlines(places, low, high, colors="k", linewidths=1)
+    ax.plot(places, median, "k_", ms=6)
+    names = [title(str(name)) for name in columns[columns.dims[1]].values]
+    ax.set_xticks(places, names, rotation=90 if max(map(len, names)) > 2 else 0, fontsize=8)
+    ax.set_title(heading, fontsize=10)
 
 
-def violins(sample: xr.Dataset, ax: Any = None) -> list[Axes]:
-    """Draw the features, the scores and the error of the round trip, from `Embedding.sample`."""
-    grid = list(figure((10.5, 3.8)).subplots(1, 3, width_ratios=(3, 2, 2)) if ax is None else ax)
-    _violins(grid[0], sample.scaled, "Scaled features")
-    _violins(grid[1], sample.scores, "Latent components")
-    scaled, rebuilt = sample.scaled.to_numpy(), sample.rebuilt.to_numpy()
+def _errors(ax: Axes, scaled: np.ndarray, rebuilt: np.ndarray) -> None:
     # A relative error means nothing for features centred on zero.
     relative = scaled.mean() > 0.5 * np.abs(scaled).mean()
-    error = (
-        rebuilt[scaled != 0] / scaled[scaled != 0] - 1 if relative else (rebuilt - scaled).ravel()
-    )
-    low, centre, high = np.quantile(error, [0.1587, 0.5, 0.8413])
+    if relative:
+        error = rebuilt[scaled != 0] / scaled[scaled != 0] - 1
+    else:
+        error = (rebuilt - scaled).ravel()
     # Quantiles, because values near zero give the relative error unbounded tails.
-    sigma = max((high - low) / 2, 1e-6)
+    low, centre, high = np.quantile(error, [0.1587, 0.5, 0.8413])
+    sigma = max((high - low) / 2, _FINEST)
     x = centre + sigma * np.linspace(-5, 5, 81)
-    grid[2].stairs(
-        np.histogram(error, x)[0] / len(error) / (x[1] - x[0]), x, fill=True, color=PALETTE[1]
-    )
+    density = np.histogram(error, x)[0] / len(error) / (x[1] - x[0])
+    ax.stairs(density, x, fill=True, color=PALETTE[1])
     normal = np.exp(-0.5 * ((x - centre) / sigma) ** 2) / (sigma * np.sqrt(2 * np.pi))
-    grid[2].plot(x, normal, "k", lw=1, label=f"normal, sd {sigma:.2g}")
-    grid[2].set(
-        title="Reconstruction",
-        xlabel="relative error" if relative else "scaled error",
-        ylabel="density",
-    )
-    grid[2].legend(fontsize=8)
+    ax.plot(x, normal, "k", lw=1, label=f"normal, sd {sigma:.2g}")
+    ax.set(xlabel="relative error" if relative else "scaled error", ylabel="density")
+    ax.set_ylim(0, 1.2 * max(density.max(), normal.max()))
+    ax.set_title("Reconstruction", fontsize=10)
+    ax.legend(loc="upper right", fontsize=8, frameon=False)
+
+
+def violins(sample: xr.Dataset, ax: Panels | None = None) -> list[Axes]:
+    """Draw the features, the scores and the error of the round trip, from `Embedding.sample`."""
+    grid = panels(ax, 3, 3, (3.45, 4.2), Margins(0.65, 0.1, 1.55))
+    _violins(grid[0], sample.scaled, "Scaled features")
+    _violins(grid[1], sample.scores, "Latent components")
+    _errors(grid[2], sample.scaled.to_numpy(), sample.rebuilt.to_numpy())
     return grid

@@ -15,7 +15,7 @@ from matplotlib.patheffects import withStroke
 from heliocube.errors import InputError, choose
 from heliocube.geometry import Frame, frames
 from heliocube.io.images import to_map
-from heliocube.plot import style
+from heliocube.plot import layout, style
 from heliocube.sun.apply import OBSERVABLES, as_cube, has
 from heliocube.sun.region_table import survey
 from heliocube.sun.settings import Settings
@@ -74,7 +74,7 @@ def masks(
     found = survey(cube, slice(at, at + 1), **settings.record())[0].compute()
     (frame,) = frames(found)
 
-    ax = style.axes(ax, (7, 1.8 + 6 * min(1, frame.shape[0] / frame.shape[1])), projection=image)
+    ax = ax or layout.figure((7, 8)).add_subplot(projection=image)
     step = -(-max(frame.shape) // MAX_SIDE)
     y, x = (np.arange(0, size, step) for size in frame.shape)
     extent = (-step / 2, x[-1] + step / 2, -step / 2, y[-1] + step / 2)
@@ -207,7 +207,7 @@ def track_history(
     if not rows.sizes["region"]:
         raise InputError(f"the table has no track {track}")
     names = [name for name in variables if rows[name].notnull().any()] or list(variables)
-    panels = style.panels(ax, len(names), 1, (7, 1.9), sharex=True)
+    panels = layout.stacked(ax, [1.5] * len(names), 7, layout.USUAL)
     for panel, name in zip(panels, names, strict=False):
         known = rows[name].notnull().to_numpy()
         points = rows["time"].to_numpy()[known], rows[name].to_numpy()[known]

@@ -1,45 +1,52 @@
 """Figures of the solar wind and its classes. Each draws from an even sample of a long series."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 from matplotlib.axes import Axes
-from matplotlib.colors import ListedColormap
-from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
-from matplotlib.ticker import MaxNLocator
 
-from heliocube.geometry import earth_ephemeris
-from heliocube.plot.style import NO_DATA, axes, classes_of, label, literal, panels
-from heliocube.wind.ballistic import backmap
-from heliocube.wind.compare import even_sample, icmes
+from heliocube.plot import layout, style
+from heliocube.plot.layout import Margins, Panels
+from heliocube.wind.compare import SAMPLE_LIMIT, even_sample, icmes
 
-Labellings = xr.DataArray | xr.Dataset | Mapping[str, xr.DataArray]
+Labellings: TypeAlias = xr.DataArray | xr.Dataset | Mapping[str, xr.DataArray]
 SERIES_POINTS = 20_000
+_SAMPLES_A_BAR = 200
+_MOST_BARS = 120
 
 
-def _together(values: xr.DataArray, labels: Labellings, limit: int) -> tuple[Any, dict[str, Any]]:
-    """Return an even sample of `values`, and each labelling at those times."""
-    named: Any = {labels.name or "label": labels} if isinstance(labels, xr.DataArray) else labels
+def _by_name(labels: Labellings) -> dict[str, xr.DataArray]:
+    if isinstance(labels, xr.DataArray):
+        return {str(labels.name or "label"): labels}
     if isinstance(labels, xr.Dataset):
-        named = {name: v for name, v in labels.items() if "flag_meanings" in v.attrs}
+        return {str(name): each for name, each in labels.items() if "flag_meanings" in each.attrs}
+    return {str(name): each for name, each in labels.items()}
+
+
+def _together(
+    values: xr.DataArray, labels: Labellings, limit: int
+) -> tuple[xr.DataArray, dict[str, xr.DataArray]]:
+    """Return an even sample of `values`, and each labelling at those times, by its title."""
+    named = _by_name(labels)
     values, *arrays = xr.align(values, *named.values(), copy=False)
-    sample = even_sample(xr.Dataset({"values": values, **dict(enumerate(arrays))}), limit)
-    return sample["values"], {literal(name): sample[i] for i, name in enumerate(named)}
+    numbered = {f"labels {place}": array for place, array in enumerate(arrays)}
+    sample = even_sample(xr.Dataset({"values": values, **numbered}), limit)
+    titles = map(style.title, named)
+    return sample["values"], {t: sample[key] for t, key in zip(titles, numbered, strict=True)}
 
 
-def _dates(ax: Axes) -> None:
-    locator = AutoDateLocator()
-    ax.xaxis.set(major_locator=locator, major_formatter=ConciseDateFormatter(locator))
+def room_for_classes(*labellings: xr.DataArray) -> float:
+    """Return the margin that the names of these labellings' classes need."""
+    swatches = [swatch for labels in labellings for swatch in style.classes_of(labels)]
+    return layout.room_for(swatch.name for swatch in [*swatches, style.UNCLASSIFIED])
 
 
-def _legend(ax: Axes, **options: Any) -> None:
-    ax.legend(loc="upper left", bbox_to_anchor=(1, 1), fontsize=8, frameon=False, **options)
-
-
-def class_histograms(values: xr.DataArray, labels: Labellings, ax: Any = None) -> list[Axes]:
+def class_histograms(
+    values: xr.DataArray, labels: Labellings, ax: Panels | None = None
+) -> list[Axes]:
     """Draw the distribution of a variable in each class (Figures 8 and 9 of Amaya et al. 2020).
 
     Parameters
@@ -51,26 +58,34 @@ def class_histograms(values: xr.DataArray, labels: Labellings, ax: Any = None) -
     ax : sequence of matplotlib.axes.Axes, optional
         Where to draw.
     """
-    series, named = _together(values, labels, 200_000)
+    series, named = _together(values, labels, SAMPLE_LIMIT)
     x = series.to_numpy()
     low, high = np.nanquantile(x, [0.001, 0.999]) + np.array([0, 1e-9])
     logarithmic = low > 0 and high > 20 * low
-    edges = (np.geomspace if logarithmic else np.linspace)(low, high, 51)
-    grid = panels(ax, len(named), 3, (3.5, 2.8))
+    edges = np.geomspace(low, high, 51) if logarithmic else np.linspace(low, high, 51)
+    margins = Margins(left=room_for_classes(*named.values()) - 0.4)
+    grid = layout.panels(ax, len(named), 3, (margins.left + 2.4, 2.8), margins)
     for panel, (title, classes) in zip(grid, named.items(), strict=True):
-        rows = classes_of(classes)
-        for row, (value, _, color) in enumerate(rows):
-            counts, _ = np.histogram(x[classes.values == value], edges)
+        rows = style.classes_of(classes)
+        for row, swatch in enumerate(rows):
+            counts, _ = np.histogram(x[classes.values == swatch.value], edges)
             heights = row + 0.92 * counts / max(counts.max(), 1)
-            panel.stairs(heights, edges, baseline=row, fill=True, color=color)
-        panel.set_yticks(np.arange(len(rows)) + 0.4, [name for _, name, _ in rows], fontsize=8)
-        scale = "log" if logarithmic else "linear"
-        panel.set(title=title, xlabel=label(str(values.name)), xscale=scale, ylim=(0, len(rows)))
+            panel.stairs(heights, edges, baseline=row, fill=True, color=swatch.color)
+        panel.set_yticks(np.arange(len(rows)) + 0.4, [swatch.name for swatch in rows], fontsize=8)
+        panel.set_title(title, fontsize=10)
+        panel.set(xlabel=style.label(str(values.name)), ylim=(0, len(rows)))
+        if logarithmic:
+            panel.set_xscale("log")
+            style.log_ticks(panel.xaxis, low, high)
+        panel.tick_params("x", labelsize=8)
     return grid
 
 
 def class_series(
-    values: xr.DataArray, labels: Labellings, events: pd.DataFrame | None = None, ax: Any = None
+    values: xr.DataArray,
+    labels: Labellings,
+    events: pd.DataFrame | None = None,
+    ax: Panels | None = None,
 ) -> list[Axes]:
     """Draw a series coloured by class, over catalog events (Figure 11 of Amaya et al. 2020).
 
@@ -79,116 +94,52 @@ def class_series(
     """
     series, named = _together(values, labels, SERIES_POINTS)
     time, y = series["time"].to_numpy(), series.to_numpy()
-    grid = panels(ax, len(named), 1, (10.4, 1.9), sharex=True)
+    margins = Margins(right=room_for_classes(*named.values()), bottom=0.45, top=0.3)
+    grid = layout.stacked(ax, [1.4] * len(named), 10.4, margins, gap=0.35)
     for panel, (title, classes) in zip(grid, named.items(), strict=True):
-        for value, name, color in [(-1, "unclassified", NO_DATA), *classes_of(classes)]:
+        for value, name, color in [style.UNCLASSIFIED, *style.classes_of(classes)]:
             own = classes.values == value
             panel.plot(time[own], y[own], ".", ms=3, mew=0, color=color, label=name)
         if events is not None:
-            shown = events[(events["end"] >= time[0]) & (events["start"] <= time[-1])]
-            spans, across = icmes(shown), panel.get_xaxis_transform()
-            bands = list(zip(spans["start"], spans["end"] - spans["start"], strict=True))
-            panel.broken_barh(bands, (0, 1), transform=across, color="0.87", zorder=0)
-            shocks = shown["start"][shown["start"] == shown["end"]]
-            panel.vlines(shocks, 0, 1, transform=across, color="0.3", lw=0.5, zorder=1)
-        panel.set_title(title, loc="left", fontsize=10)
-        panel.set_ylabel(label(str(values.name)), fontsize=8)
+            _mark_events(panel, events[(events["end"] >= time[0]) & (events["start"] <= time[-1])])
+        panel.set_title(title, loc="left", fontsize=10, y=1)
+        panel.set_ylabel(style.label(str(values.name)), fontsize=8)
         panel.set_xlim(time[0], time[-1] + np.timedelta64(1, "s"))
-        _legend(panel, markerscale=4, labelspacing=0.2)
-    _dates(grid[-1])
+        layout.legend_beside(panel, scale=4)
+    style.date_axis(grid[-1])
     return grid
 
 
+def _mark_events(ax: Axes, events: pd.DataFrame) -> None:
+    spans, across = icmes(events), ax.get_xaxis_transform()
+    bands = list(zip(spans["start"], spans["end"] - spans["start"], strict=True))
+    ax.broken_barh(bands, (0, 1), transform=across, color="0.87", zorder=0)
+    shocks = events["start"][events["start"] == events["end"]]
+    ax.vlines(shocks, 0, 1, transform=across, color="0.3", lw=0.5, zorder=1)
+
+
 def class_shares(labels: xr.DataArray, ax: Axes | None = None) -> Axes:
-    """Draw each class's share of the time through the mission, with what is unclassified."""
-    ax = axes(ax, (10.4, 3))
-    sample = even_sample(labels.to_dataset(name="label"))["label"]
-    time = sample["time"].to_numpy().view(np.int64)
-    edges = np.linspace(time[0], time[-1] + 1, np.clip(len(time) // 200, 1, 120) + 1)
-    total, below = np.maximum(np.histogram(time, edges)[0], 1), np.zeros(len(edges) - 1)
-    for value, name, color in [*classes_of(labels), (-1, "unclassified", NO_DATA)]:
-        above = below + 100 * np.histogram(time[sample.values == value], edges)[0] / total
-        stamps = edges.astype(sample["time"].dtype)
-        ax.stairs(above, stamps, baseline=below, fill=True, color=color, label=name)
-        below = above
-    ax.set(ylabel="share of the time (%)", ylim=(0, 100), xlim=(stamps[0], stamps[-1]))
-    _dates(ax)
-    _legend(ax, reverse=True)
-    return ax
-
-
-def stack(wind: xr.Dataset, values: xr.DataArray, bins: int = 120) -> xr.DataArray:
-    """Return `values` by Carrington rotation and source longitude.
-
-    Each cell holds their mean or, if they are classes, the commonest; NaN if it has none.
-    """
-    sample = even_sample(wind[["proton_speed"]].assign(values=values))
-    table = backmap(sample).assign(values=sample["values"]).to_dataframe().dropna()
-    table["bin"] = (table["carrington_longitude"] * bins // 360).astype(int)
-    keys = ["carrington_rotation", "bin"]
-    if "flag_meanings" in values.attrs:
-        ranked = table[table["values"] >= 0].value_counts([*keys, "values"]).reset_index()
-        cells = ranked.drop_duplicates(keys).set_index(keys)["values"]
-    else:
-        cells = table.groupby(keys)["values"].mean()
-    turns = table["carrington_rotation"]
-    rotations = np.arange(turns.min(), turns.max() + 1) if len(table) else np.zeros(1, int)
-    grid = cells.unstack().reindex(index=rotations, columns=range(bins)).to_numpy(float)
-    longitudes = (np.arange(bins) + 0.5) * 360 / bins
-    coords = {"carrington_rotation": rotations, "carrington_longitude": longitudes}
-    return xr.DataArray(grid, coords, list(coords), values.name, values.attrs)
-
-
-def carrington_stack(
-    wind: xr.Dataset,
-    values: xr.DataArray | str = "proton_speed",
-    regions: xr.Dataset | pd.DataFrame | None = None,
-    ax: Axes | None = None,
-) -> Axes:
-    """Stack the wind by Carrington rotation against the longitude that it left from.
-
-    A source that lasts several rotations stands as a column.
+    """Draw each class's share of the time through the mission, with what is unclassified.
 
     Parameters
     ----------
-    wind : xarray.Dataset
-        A wind cube with `proton_speed`.
-    values : xarray.DataArray or str
-        A series or a labelling to show.
-    regions : xarray.Dataset or pandas.DataFrame, optional
-        A region table or SRS reports. Each region is marked where it crossed the central meridian.
+    labels : xarray.DataArray
+        Any labelling along ``time``, such as ``wind_type``.
     ax : matplotlib.axes.Axes, optional
         Where to draw.
     """
-    values = wind[values] if isinstance(values, str) else values
-    grid = stack(wind, values)
-    turns = grid["carrington_rotation"].to_numpy()
-    ax = axes(ax, (10.4, np.clip(2.4 + 0.04 * len(turns), 3.4, 7)))
-    extent = (0, 360, turns[-1] + 0.5, turns[0] - 0.5)
-    options: dict[str, Any] = {"extent": extent, "aspect": "auto", "interpolation": "nearest"}
-    if "flag_meanings" in values.attrs:
-        _, names, colors = zip(*classes_of(values), strict=True)
-        image = ax.imshow(grid, ListedColormap(colors), vmin=-0.5, vmax=len(names) - 0.5, **options)
-        ax.figure.colorbar(image, ax=ax, pad=0.01).set_ticks(range(len(names)), labels=names)
-    else:
-        low, high = np.nanquantile(grid, [0.01, 0.99]) if grid.count() else (0, 1)
-        image = ax.imshow(grid, vmin=low, vmax=high, **options)
-        ax.figure.colorbar(image, ax=ax, pad=0.01, label=label(str(values.name)))
-    if regions is not None:
-        _mark_regions(ax, regions)
-    ax.set(xlim=extent[:2], ylim=extent[2:], xticks=range(0, 361, 60), ylabel="Carrington rotation")
-    ax.set_xlabel("Carrington longitude at the source surface (deg)")
-    ax.yaxis.set_major_locator(MaxNLocator(integer=True))
-    ax.yaxis.set_major_formatter("CR {x:.0f}")  # Bare, the numbers of these decades pass for years.
+    sample = even_sample(labels.to_dataset(name="label"))["label"]
+    ax = layout.axes(ax, (10.4, 2.8), Margins(right=room_for_classes(sample), bottom=0.45, top=0.2))
+    time = sample["time"].to_numpy().view(np.int64)
+    bars = np.clip(len(time) // _SAMPLES_A_BAR, 1, _MOST_BARS)
+    edges = np.linspace(time[0], time[-1] + 1, bars + 1)
+    stamps = edges.astype(sample["time"].dtype)
+    total, below = np.maximum(np.histogram(time, edges)[0], 1), np.zeros(bars)
+    for value, name, color in [*style.classes_of(sample), style.UNCLASSIFIED]:
+        above = below + 100 * np.histogram(time[sample.values == value], edges)[0] / total
+        ax.stairs(above, stamps, baseline=below, fill=True, color=color, label=name)
+        below = above
+    ax.set(ylabel="share of the time (%)", ylim=(0, 100), xlim=(stamps[0], stamps[-1]))
+    style.date_axis(ax)
+    layout.legend_beside(ax, ax.patches[::-1])
     return ax
-
-
-def _mark_regions(ax: Axes, regions: xr.Dataset | pd.DataFrame) -> None:
-    key = "track" if "track" in regions else "noaa"
-    names = [key, "time", "longitude", "carrington_longitude", "spot_area"]
-    table = pd.DataFrame({name: np.asarray(regions[name]) for name in names})
-    table = table.sort_values("longitude", key=np.abs).drop_duplicates(key)
-    now = earth_ephemeris(table["time"].to_numpy()).carrington_rotation
-    size = 3 + np.sqrt(table["spot_area"].fillna(0).clip(0))
-    crossing = np.floor(now - table["longitude"] / 360)
-    ax.scatter(table["carrington_longitude"], crossing, size, "w", edgecolors="k", linewidths=0.5)

@@ -14,7 +14,7 @@ from heliocube.io.info import coverage
 from heliocube.io.times import spoken
 from heliocube.models.som import SelfOrganizingMap
 from heliocube.models.wind import WindClassifier
-from heliocube.plot import latent, style
+from heliocube.plot import carrington, latent, style
 from heliocube.plot import wind as plots
 from heliocube.report.page import Report
 from heliocube.wind import compare
@@ -241,12 +241,14 @@ def _through_time(page: Report, found: Findings) -> None:
     )
     marks = " Circles are sunspot groups, sized by area." * (found.regions is not None)
     page.figure(
-        plots.carrington_stack(found.sample, regions=found.regions),
+        carrington.carrington_stack(found.sample, regions=found.regions),
         "Proton speed by the Carrington longitude that it left, mapped back at constant speed. "
         "A lasting coronal hole stands as a column. The mapping ignores acceleration and the "
         f"coronal field, and is uncertain by about 10 degrees. White has no sample.{marks}",
     )
-    page.figure(plots.carrington_stack(found.sample, found.labels["label"]), "The same, by class.")
+    page.figure(
+        carrington.carrington_stack(found.sample, found.labels["label"]), "The same, by class."
+    )
 
 
 def _space(page: Report, found: Findings) -> None:

@@ -32,7 +32,7 @@ def test_a_class_keeps_its_colour(simulated_wind, fitted):
 def test_planes_show_physical_values_and_every_boundary(fitted):
     model = fitted[0]
     plane = model.plot.components(["proton_speed"])[1]
-    assert plane.get_title() == "proton_speed (km/s)"
+    assert plane.get_title() == "proton speed (km/s)"
     np.testing.assert_allclose(plane.collections[0].get_array(), model.nodes.proton_speed)
     first, second = model.classes[model.som.lattice.edges.T]
     assert len(plane.collections[1].get_segments()) == (first != second).sum()
