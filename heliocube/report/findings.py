@@ -115,7 +115,10 @@ class WindFindings:
     event_sources: pd.DataFrame | None = None
 
 
-SHOWN = ("proton_speed", "proton_density", "proton_temp", "Bmag", "O7to6", "C6to5", "FetoO")
+DESCRIBED = ("proton_speed", "proton_density", "proton_temp", "Bmag", "O7to6", "C6to5", "FetoO")
+"""The measured variables whose medians describe a class."""
+
+SHOWN = (*DESCRIBED, "Bgsm_z", "Bn")
 """The measured variables that the wind page draws."""
 
 

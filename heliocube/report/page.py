@@ -6,14 +6,15 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
-import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from jinja2 import Environment, PackageLoader
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from PIL import Image
 
+from heliocube.aliases import Json
 from heliocube.notes import first_few
 from heliocube.report.findings import Record
 from heliocube.version import __version__
@@ -66,6 +67,16 @@ class _Figure:
     caption: str
 
 
+@dataclass(frozen=True)
+class Explorer:
+    """Linked views: how to use them, their Bokeh document, and the library that draws it."""
+
+    kind: ClassVar[str] = "explorer"
+    hint: str
+    document: Mapping[str, Json]
+    scripts: Sequence[str]
+
+
 def cell(value: Cell) -> str:
     """Return a value as a table shows it."""
     if pd.isna(value) is True:
@@ -77,6 +88,18 @@ def cell(value: Cell) -> str:
     if isinstance(value, pd.Timestamp):
         return f"{value:%Y-%m-%d %H:%M}"
     return str(value)
+
+
+def plus_minus(mean: pd.DataFrame, deviation: pd.DataFrame) -> pd.DataFrame:
+    """Return a table of means with their deviations, leaving out what a small sample lacks.
+
+    Examples
+    --------
+    >>> plus_minus(pd.DataFrame([[0.5, 0.25]]), pd.DataFrame([[0.1, np.nan]])).values.tolist()
+    [['0.500 ± 0.100', '0.250']]
+    """
+    means = mean.map("{:.3f}".format).where(mean.notna(), DASH)
+    return means + deviation.map(" ± {:.3f}".format).where(mean.notna() & deviation.notna(), "")
 
 
 def encodable(text: str) -> str:
@@ -93,7 +116,7 @@ def encodable(text: str) -> str:
 def webp(image: Image.Image, quality: int) -> str:
     """Return a picture as a data address. WebP keeps the Sun small, where PNG takes megabytes."""
     packed = io.BytesIO()
-    image.save(packed, "webp", quality=quality, method=2)
+    image.save(packed, "webp", quality=quality, method=1)
     return "data:image/webp;base64," + base64.b64encode(packed.getvalue()).decode()
 
 
@@ -110,7 +133,7 @@ class Report:
 
     def __init__(self, title: str, subtitle: str = "", *, simulated: bool = False) -> None:
         self._head = {"title": title, "subtitle": subtitle, "simulated": simulated}
-        self._blocks: list[_Section | _Text | _Facts | _Bullets | _Table | _Figure] = []
+        self._blocks: list[_Section | _Text | _Facts | _Bullets | _Table | _Figure | Explorer] = []
 
     def section(self, title: str) -> None:
         """Start a section, listed in the page's contents."""
@@ -147,10 +170,19 @@ class Report:
     def figure(self, drawn: Figure | Axes | Sequence[Axes], caption: str) -> None:
         """Add a figure, given as itself or as its axes, and close it."""
         figure = np.ravel(np.array(drawn, object))[0].figure
-        raw = io.BytesIO()
-        figure.savefig(raw, format="tiff", dpi=DPI)
-        plt.close(figure)
-        self._blocks.append(_Figure(webp(Image.open(raw).convert("RGB"), 92), caption))
+        if figure.canvas.manager is not None:
+            import matplotlib.pyplot as plt
+
+            plt.close(figure)
+        figure.set_dpi(DPI)
+        canvas = FigureCanvasAgg(figure)
+        canvas.draw()
+        pixels = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
+        self._blocks.append(_Figure(webp(pixels, 88), caption))
+
+    def explorer(self, explorer: Explorer) -> None:
+        """Add the page's interactive part."""
+        self._blocks.append(explorer)
 
     def record(self, record: Record) -> None:
         """Add the section on what went in, and what was left out."""
@@ -165,5 +197,7 @@ class Report:
         """Return the page."""
         loader = PackageLoader("heliocube.report", ".")
         environment = Environment(loader=loader, autoescape=True, trim_blocks=True)
+        # Bokeh defines each model where it is first used, so the order of the keys must hold.
+        environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
         template = environment.get_template("page.html")
         return encodable(template.render(**self._head, blocks=self._blocks, version=__version__))
