@@ -70,18 +70,17 @@ class Survey:
         url, saved = self.run.product("result.zarr"), Folder(self.run.scratch("rows"))
         if not store.is_store(url):
             self._lay_out(url)
-        root = zarr.open_group(url, mode="r+", use_consolidated=False)
         for number, parts in track(list(enumerate(self._batches())), "Finding spots and regions"):
             if (record := saved.read_json(f"{number}.json")) is not None:
                 self._mark(record["damaged"])
                 continue
             damaged = []
             try:
-                table = self._survey(root, parts)
+                table = self._survey(url, parts)
             except DamagedFileError:
                 damaged = list(self._damaged(parts))
                 self._mark(damaged)
-                table = self._survey(root, parts)
+                table = self._survey(url, parts)
             saved.write_json(f"{number}.json", {"damaged": damaged, "rows": _to_json(table)})
 
     def tables(self, columns: Sequence[str] | None = None) -> Iterator[xr.Dataset]:
@@ -132,7 +131,11 @@ class Survey:
                         attributes=store.plain(mask.attrs) | {"coordinates": _names(cube)},
                     )
 
-    def _survey(self, root: Any, parts: list[_Part]) -> xr.Dataset:
+    def _survey(self, url: str, parts: list[_Part]) -> xr.Dataset:
+        with store.transaction(url) as target:
+            return self._fill(zarr.open_group(target, mode="r+", use_consolidated=False), parts)
+
+    def _fill(self, root: zarr.Group, parts: list[_Part]) -> xr.Dataset:
         mapped = []
         for group, frames in parts:
             cube = self.cubes[group]
