@@ -2,7 +2,7 @@
 
 import xarray as xr
 
-from heliocube import io, models, wind
+from heliocube import io, models, sources, wind
 from heliocube.accessors.base import Accessor, Delegate
 
 
@@ -20,3 +20,9 @@ class WindAccessor(Accessor):
     class_statistics = Delegate(lambda: wind.class_statistics)
     backmap = Delegate(lambda: wind.backmap)
     to_1au = Delegate(lambda: wind.to_1au)
+    classify = Delegate(lambda: wind.classify)
+    events = Delegate(lambda: wind.events)
+    type_shares = Delegate(lambda: wind.type_shares)
+    polarity = Delegate(lambda: wind.polarity)
+    superpose = Delegate(lambda: wind.superpose)
+    footpoints = Delegate(lambda: sources.footpoints)

@@ -1,8 +1,15 @@
 from .ballistic import backmap as backmap
 from .compare import class_statistics as class_statistics
 from .derived import derive as derive
+from .epochs import superpose as superpose
 from .feature_sets import features as features
 from .helicity import cross_helicity as cross_helicity
+from .matching import EventMatch as EventMatch
+from .matching import match_events as match_events
 from .scaling import to_1au as to_1au
 from .schemes import scheme as scheme
+from .sectors import polarity as polarity
+from .types.calls import classify as classify
+from .types.calls import events as events
+from .types.calls import type_shares as type_shares
 from .windows import rolling as rolling

@@ -5,29 +5,34 @@ from functools import partial
 import numpy as np
 import xarray as xr
 
-from heliocube import variables
-from heliocube.geometry import CARRINGTON_RATE, SOLAR_RADIUS, earth_ephemeris
+from heliocube import missions, variables
+from heliocube.geometry import AU, CARRINGTON_RATE, SOLAR_RADIUS, earth_ephemeris, wrap_longitude
+from heliocube.wind.place import PLACE, require_place
 from heliocube.wind.series import Clock, Columns, along_time, require
 
 SOURCE_SURFACE = 2.5 * SOLAR_RADIUS
-# ACE orbits the L1 point, this share of the way from the Sun to Earth.
-L1 = 0.99
 OUTPUTS = (
     *("launch_time", "carrington_rotation", "carrington_longitude", "carrington_latitude"),
     *("launch_time_error", "carrington_longitude_error"),
 )
 
 
-def _kernel(times: np.ndarray, table: Columns, place: float, error: float) -> list[np.ndarray]:
+def _kernel(times: np.ndarray, table: Columns, share: float, error: float) -> list[np.ndarray]:
+    """Map from the place in `table`, or else from this `share` of the way to Earth."""
     earth, speed = earth_ephemeris(times.view("M8[ns]")), table["proton_speed"]
-    seconds = (place * earth.distance - SOURCE_SURFACE) / np.where(speed > 0, 1e3 * speed, np.nan)
+    if "observer_distance" in table:
+        distance, latitude = AU * table["observer_distance"], table["observer_latitude"]
+        west = wrap_longitude(table["observer_longitude"] - earth.carrington_longitude)
+    else:
+        distance, latitude, west = share * earth.distance, earth.latitude, np.zeros(len(times))
+    seconds = (distance - SOURCE_SURFACE) / np.where(speed > 0, 1e3 * speed, np.nan)
     # The wind flies straight, so its source has turned west at the Sun's sidereal rate.
     turned = CARRINGTON_RATE * seconds / 86400
     return [
         times / 1e9 - seconds,
-        np.nan_to_num(np.floor(earth.carrington_rotation - turned / 360), nan=-1),
-        (earth.carrington_longitude + turned) % 360,
-        earth.latitude + 0 * seconds,
+        np.nan_to_num(np.floor(earth.carrington_rotation - (west + turned) / 360), nan=-1),
+        (earth.carrington_longitude + west + turned) % 360,
+        np.where(np.isnan(seconds), np.nan, latitude),
         error * seconds / 3600,
         error * turned,
     ]
@@ -41,12 +46,14 @@ def backmap(ds: xr.Dataset, *, travel_error: float = 0.15) -> xr.Dataset:
     """Map each sample back to the source surface, at 2.5 solar radii, at its constant speed.
 
     This ignores the wind's acceleration, stream interactions and the coronal field, so the result
-    is a candidate source. The observer is at Earth for OMNI data, and otherwise at L1.
+    is a candidate source. It starts from the observer's place. The rotation is the one in which
+    the source's longitude faced Earth nearest to the launch, as for a synoptic map.
 
     Parameters
     ----------
     ds : xarray.Dataset
-        With `proton_speed`. If it is lazy, so is the result.
+        With `proton_speed`, and away from Earth with `observer_distance`, `observer_latitude` and
+        `observer_longitude`. If it is lazy, so is the result.
     travel_error : float
         The assumed relative error of the travel time. The default gives about 9 degrees for wind
         of 400 km/s, near the 10 degrees that Amaya et al. (2020) quote.
@@ -65,10 +72,14 @@ def backmap(ds: xr.Dataset, *, travel_error: float = 0.15) -> xr.Dataset:
     2065
     """
     require(ds, ["proton_speed"], "back-mapping")
-    place = 1.0 if str(ds.attrs.get("source", "")).upper() == "OMNI" else L1
-    kernel = partial(_kernel, place=place, error=travel_error)
+    names = ["proton_speed"]
+    if not missions.near_earth(ds):
+        require_place(ds, PLACE, "back-mapping")
+        names += PLACE
+    share = missions.earth_share(str(ds.attrs.get("source", missions.UNKNOWN)))
+    kernel = partial(_kernel, share=share, error=travel_error)
     outputs = {name: variables.attrs(name) for name in OUTPUTS}
-    result = along_time(Clock(ds), ["proton_speed"], kernel, outputs, dtype=np.float64)
+    result = along_time(Clock(ds), names, kernel, outputs, dtype=np.float64)
     launch = xr.apply_ufunc(
         _as_time,
         result["launch_time"],

@@ -5,13 +5,11 @@ from collections.abc import Sequence
 import xarray as xr
 
 from heliocube.errors import InputError
+from heliocube.missions import near_earth
+from heliocube.variables.wind_measured import PLACE_NAMES as PLACE
+from heliocube.wind.series import require
 
-PLACE = ("observer_distance", "observer_latitude", "observer_longitude")
-
-
-def near_earth(ds: xr.Dataset) -> bool:
-    """Tell whether a cube's wind is that of Earth, or is taken to be."""
-    return "observer_distance" not in ds
+__all__ = ["PLACE", "near_earth", "require_place"]
 
 
 def require_place(ds: xr.Dataset, names: Sequence[str], purpose: str) -> None:
@@ -22,3 +20,4 @@ def require_place(ds: xr.Dataset, names: Sequence[str], purpose: str) -> None:
             f"data do not give; read its position file with them, or add {', '.join(missing)} "
             "(AU, and Carrington degrees) along time"
         )
+    require(ds, names, purpose)

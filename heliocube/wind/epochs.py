@@ -1,0 +1,94 @@
+"""Superposed epochs: the wind around each of many times, on one axis of lags."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from heliocube import variables
+from heliocube.aliases import Duration, Instant
+from heliocube.errors import InputError
+from heliocube.io.times import duration, to_time
+from heliocube.wind.series import Clock, as_cube
+
+MOST_SAMPLES = 50_000_000
+
+
+def _reach(span: Duration, name: str) -> int:
+    """Return a duration in nanoseconds. Unlike a window, it may be zero."""
+    return 0 if str(span).rstrip("Ddhmins ") == "0" or not span else duration(span, name)
+
+
+def _epochs(times: Instant | Iterable[Instant]) -> pd.Series:
+    if isinstance(times, pd.DataFrame):
+        raise InputError("superpose takes one column of times, such as events.start")
+    if isinstance(times, xr.DataArray):
+        times = times.to_numpy()
+    given = times if isinstance(times, pd.Series) else pd.Series(list(np.atleast_1d(times)))
+    return given.map(to_time, na_action="ignore").astype("M8[ns]")
+
+
+def _gathered(array: xr.Variable, rows: np.ndarray, found: np.ndarray) -> xr.Variable:
+    """Return a variable at `rows`, over (event, lag), with no data where a row was not found."""
+    array = array.transpose("time", ...)
+    data = array.isel(time=rows.ravel()).data.reshape(*rows.shape, *array.shape[1:])
+    gathered = xr.Variable(("event", "lag", *array.dims[1:]), data, array.attrs)
+    kept = xr.Variable(("event", "lag"), found)
+    if array.dtype.kind == "i" and "flag_meanings" in array.attrs:
+        return gathered.where(kept, array.dtype.type(variables.UNCLASSIFIED))
+    return gathered.where(kept)
+
+
+def superpose(
+    ds: xr.Dataset,
+    times: Instant | Iterable[Instant],
+    before: Duration = "2D",
+    after: Duration = "2D",
+) -> xr.Dataset:
+    """Line up the wind around each of several times, for a superposed-epoch analysis.
+
+    Parameters
+    ----------
+    ds : xarray.Dataset
+        Any series along `time`. If it is lazy, so is the result.
+    times : sequence of dates
+        The epochs, such as ``events.start``. A Series gives its index to `event`.
+    before, after : str, timedelta or astropy.units.Quantity
+        How far the lags reach, in steps of the cube's cadence.
+
+    Returns
+    -------
+    xarray.Dataset
+        Each variable over (event, lag), with the coordinate `epoch`. A value is that of the sample
+        whose bin holds the epoch plus the lag. In gaps and beyond the data it is NaN, and a class
+        is unclassified.
+
+    Examples
+    --------
+    >>> import heliocube as hc
+    >>> ace, icmes = hc.simulate.wind(60), hc.simulate.wind_events(60)
+    >>> ace.wind.superpose(icmes.start, "1D", "2D").proton_speed.median("event").sizes["lag"]
+    73
+    """
+    ds, epochs = as_cube(ds), _epochs(times)
+    clock = Clock(ds)
+    if len(clock.times) < 2:
+        raise InputError("superpose needs at least two samples, to know the cadence")
+    step = clock.cadence
+    earliest, latest = -(_reach(before, "before") // step), _reach(after, "after") // step
+    if max(len(epochs), 1) * (latest - earliest + 1) > MOST_SAMPLES:
+        raise InputError(
+            f"that is over {MOST_SAMPLES:,} samples of each variable; resample the cube first"
+        )
+    lags = (np.arange(earliest, latest + 1) * step).view("m8[ns]")
+    wanted = epochs.to_numpy()[:, None] + lags
+    stamps = clock.times.view("M8[ns]")
+    rows = (stamps.searchsorted(wanted, "right") - 1).clip(min=0)
+    found = (stamps[rows] <= wanted) & (wanted < stamps[rows] + np.timedelta64(step, "ns"))
+
+    along = {n: v for n, v in ds.variables.items() if "time" in v.dims and n != "time"}
+    result = ds.drop_dims("time").assign({n: _gathered(v, rows, found) for n, v in along.items()})
+    return result.set_coords([name for name in along if name in ds.coords]).assign_coords(
+        event=epochs.index.to_numpy(), lag=lags, epoch=("event", epochs.to_numpy())
+    )

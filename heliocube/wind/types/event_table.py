@@ -1,0 +1,69 @@
+"""The list of events, with each one's measured properties."""
+
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from heliocube.missions import UNKNOWN
+from heliocube.wind.place import PLACE, near_earth
+from heliocube.wind.series import Clock, series
+from heliocube.wind.types.hourly import HOUR, NORTHWARD
+from heliocube.wind.types.verdict import Verdict
+
+TIMES = ("disturbance", "start", "interface", "end")
+
+
+def _over(
+    values: np.ndarray, firsts: pd.Series, ends: pd.Series, reduce: Callable[[np.ndarray], float]
+) -> np.ndarray:
+    """Reduce the known values of each span of hours. A span with none gives NaN."""
+    spans = (values[int(first) : int(end)] for first, end in zip(firsts, ends, strict=True))
+    known = (span[~np.isnan(span)] for span in spans)
+    return np.array([reduce(span) if len(span) else np.nan for span in known], float)
+
+
+def _properties(rows: pd.DataFrame, hourly: xr.Dataset, gaps: np.ndarray) -> dict[str, np.ndarray]:
+    whole = (rows["disturbance"].fillna(rows["start"]), rows["end"])
+    body = (rows["start"], rows["end"])
+    speed, field = hourly["proton_speed"].to_numpy(), hourly["Bmag"].to_numpy()
+    northward = next((hourly[n].to_numpy() for n in NORTHWARD if n in hourly), np.nan * speed)
+    dst = hourly["Dst"].to_numpy() if "Dst" in hourly else np.nan * speed
+    return {
+        "v_max": _over(speed, *whole, np.max).round(1),
+        "v_icme": np.where(rows["kind"] == "icme", _over(speed, *body, np.mean), np.nan).round(1),
+        "b": _over(field, *body, np.mean).round(3),
+        "bz_min": _over(northward, *whole, np.min).round(3),
+        "dst": _over(dst, *whole, np.min).round(1),
+        "gap_share": _over(gaps, *whole, np.mean).clip(0, 1).round(3),
+    }
+
+
+def event_table(
+    clock: Clock, hourly: xr.Dataset, verdict: Verdict, typed: np.ndarray
+) -> pd.DataFrame:
+    """Return the events of a cube, given its hourly means and each hour's typed samples."""
+    ds, times = clock.ds, clock.times.view("M8[ns]")
+    records = [
+        *(("icme", e.disturbance, e.start, np.nan, e.end, p) for e, p in verdict.icmes.items()),
+        *(("stream", np.nan, e.start, e.interface, e.end, p) for e, p in verdict.streams.items()),
+    ]
+    numbers = dict.fromkeys([*TIMES, "probability"], float)
+    rows = pd.DataFrame(records, columns=["kind", *numbers]).astype({"kind": str, **numbers})
+    rows = rows.sort_values("start", kind="stable", ignore_index=True)
+    properties = _properties(rows, hourly, gaps=1 - typed * clock.cadence / HOUR)
+    table = rows.assign(probability=rows["probability"].round(3), **properties)
+
+    for name in TIMES:
+        hours = hourly["time"].to_numpy()[0] + pd.to_timedelta(rows[name], unit="h")
+        table[name] = hours.astype("M8[ns]").clip(times[0], times[-1])
+    source = str(ds.attrs.get("source", UNKNOWN.name))
+    table["spacecraft"] = source
+    at_start = times.searchsorted(table["start"].to_numpy())
+    place = xr.Dataset({n: series(ds, n).variable[at_start] for n in PLACE if n in ds}).compute()
+    table = table.assign(**{str(name): values.to_numpy() for name, values in place.items()})
+    table.attrs = {"span": [str(times[0]), str(times[-1])]}
+    if source != UNKNOWN.name or near_earth(ds):
+        table.attrs["source"] = source
+    return table
