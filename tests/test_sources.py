@@ -9,7 +9,7 @@ from astropy.utils import iers
 from sunpy.coordinates import HeliocentricInertial, HeliographicCarrington, get_earth, sun
 
 import heliocube as hc
-from heliocube.plot.wind import stack
+from heliocube.plot.carrington import stack
 
 
 @pytest.mark.parametrize(("source", "place"), [("OMNI", 1), ("ACE", 0.99)])

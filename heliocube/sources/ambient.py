@@ -12,10 +12,10 @@ from heliocube.errors import InputError
 from heliocube.geometry import AU, angular_distance, earth_ephemeris
 from heliocube.io.paths import Paths
 from heliocube.io.synoptic import meridian_time
+from heliocube.missions import near_earth
 from heliocube.sources.charts import Chart, chart_of, whole_maps
 from heliocube.sources.corona import SOURCE_SURFACE, Corona, require_solver
 from heliocube.wind.ballistic import backmap
-from heliocube.wind.place import near_earth
 from heliocube.wind.series import Clock, Columns, along_time, lacking
 
 if TYPE_CHECKING:
@@ -51,11 +51,14 @@ class Piece(NamedTuple):
     values: np.ndarray
 
 
+def map_of(launch: np.ndarray, longitude: np.ndarray) -> np.ndarray:
+    """Return the rotation in which each longitude faced Earth nearest to its launch, or NaN."""
+    return np.rint(earth_ephemeris(launch).carrington_rotation - (1 - longitude / 360))
+
+
 def _starts(times: np.ndarray, mapped: Columns, longest_travel: float) -> Starts:
-    """Give each sample the map on which its longitude faced Earth nearest to its launch."""
     travel, longitude = mapped["travel"], mapped["carrington_longitude"]
-    launch = times.view("M8[ns]") - travel.astype("m8[s]")
-    rotation = np.rint(earth_ephemeris(launch).carrington_rotation - (1 - longitude / 360))
+    rotation = map_of(times.view("M8[ns]") - travel.astype("m8[s]"), longitude)
     latitude = mapped["carrington_latitude"]
     rotation[~(travel <= longest_travel) | np.isnan(latitude)] = np.nan
     return Starts(rotation, latitude, longitude, mapped["carrington_longitude_error"])
@@ -140,8 +143,8 @@ def _over_rotations(
     earliest = meridian_time(rotations - 1, 190)
     latest = meridian_time(rotations + 1, 170) + np.timedelta64(round(longest_travel), "s")
     first, last = times.searchsorted(earliest), times.searchsorted(latest)
-    edges = np.unique([0, *first, *last[:1], last.max(initial=0), len(times)])
-    sizes = tuple(np.diff(edges).tolist())
+    edges = np.unique([0, *first, *last, len(times)])
+    sizes = tuple(np.diff(edges).tolist()) or (0,)
     starts = starts.rechunk((-1, sizes))
     maps = field.chunk({"rotation": 1, "latitude": -1, "longitude": -1}).data
 

@@ -11,8 +11,9 @@ from heliocube.geometry import AU, CARRINGTON_RATE, angular_distance, earth_ephe
 from heliocube.io.events import read_events
 from heliocube.io.events.place import at_earth
 from heliocube.io.paths import Paths
+from heliocube.missions import near_earth
 from heliocube.sources.sightings import REGION_REACH, Regions, Sightings, in_days
-from heliocube.wind.place import PLACE, near_earth, require_place
+from heliocube.wind.place import PLACE, require_place
 
 # The launch window, as shares of the time that the journey would take at `v_max`.
 WINDOW = (0.4, 1.4)
@@ -235,7 +236,7 @@ def _without_candidate(arrived: pd.DataFrame, flare_starts: pd.Series) -> pd.Dat
 
 def find_sources(
     events: pd.DataFrame | Paths,
-    regions: Regions,
+    regions: Regions | None,
     flares: pd.DataFrame | Paths,
     *,
     observer: xr.Dataset | None = None,
@@ -251,8 +252,9 @@ def find_sources(
     events : pandas.DataFrame or paths
         From ``wind.events()`` or `heliocube.read_events`. Only `disturbance`, `start` and `v_max`
         are used, and the spacecraft's place. Rows of other kinds than ``icme`` are passed over.
-    regions : xarray.Dataset, pandas.DataFrame or paths
-        A table from ``mdi.sun.regions()``, or NOAA's region summaries, read or as files.
+    regions : xarray.Dataset, pandas.DataFrame, paths or None
+        A table from ``mdi.sun.regions()``, or NOAA's region summaries, read or as files. They place
+        the flares that are listed with no position, and name those with no number.
     flares : pandas.DataFrame or paths
         A GOES flare list.
     observer : xarray.Dataset, optional

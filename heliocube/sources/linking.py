@@ -4,7 +4,6 @@ from functools import partial
 
 import astropy.units as u
 import numpy as np
-import pandas as pd
 import xarray as xr
 
 from heliocube import variables
@@ -122,8 +121,7 @@ def link(
         raise InputError("linking needs regions, or maps, or both")
     else:
         mapped = backmap(wind)
-    no_regions = pd.DataFrame(columns=["time", "latitude", "carrington_longitude"])
-    seen = Sightings(no_regions if regions is None else regions)
+    seen = Sightings(regions)
     days = duration(tolerance, "tolerance") / DAY
 
     if "footpoint_latitude" in mapped:

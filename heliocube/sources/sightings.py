@@ -46,8 +46,10 @@ class Sightings:
         Those of `KEYS` that are known. Each ends with an extra -1, for the row -1.
     """
 
-    def __init__(self, regions: Regions) -> None:
-        if not isinstance(regions, xr.Dataset | pd.DataFrame):
+    def __init__(self, regions: Regions | None) -> None:
+        if regions is None:
+            regions = pd.DataFrame(columns=["time", "latitude", "carrington_longitude"])
+        elif not isinstance(regions, xr.Dataset | pd.DataFrame):
             regions = read_srs(regions)
         missing = [name for name in ("time", "latitude") if name not in regions]
         if "carrington_longitude" not in regions and "longitude" not in regions:

@@ -1,31 +1,30 @@
 """Which of a list's events were seen where."""
 
+from functools import partial
+
 import pandas as pd
 import xarray as xr
 
+from heliocube import missions
 from heliocube.errors import InputError
 from heliocube.io import text
 from heliocube.io.events.listing import EARTH
 from heliocube.notes import counted, first_few
 
-_NEAR_EARTH = ("", "unknown", "earth", "ace", "wind", "omni", "dscovr", "swpc")
-
 
 def _our_name(name: str) -> str:
-    return name
+    craft = missions.find_spacecraft(name)
+    return craft.name if craft and name != EARTH else name
 
 
 def at_earth(name: str) -> bool:
-    """Tell whether a spacecraft is near Earth. One with no name is taken to be."""
-    return text.key(name) in _NEAR_EARTH or text.key(name).startswith("cluster")
+    """Tell whether a listed spacecraft is near Earth. One with no name is taken to be."""
+    # Shock lists name Cluster 1 to 4, which orbit Earth, and whose own files we do not read.
+    return not name or missions.is_near_earth(name) or text.key(name).startswith("cluster")
 
 
 def _same(one: str, other: str) -> bool:
     return text.key(_our_name(one)) == text.key(_our_name(other))
-
-
-def _share_a_place(one: str, other: str) -> bool:
-    return _same(one, other) or (at_earth(one) and at_earth(other))
 
 
 def with_our_names(events: pd.DataFrame) -> pd.DataFrame:
@@ -42,7 +41,8 @@ def seen_by(events: pd.DataFrame, spacecraft: str) -> pd.DataFrame:
     listed = listed.replace("", _our_name(spacecraft))
     names = sorted(listed.unique())
     chosen = [name for name in names if _same(name, spacecraft)]
-    chosen = chosen or [name for name in names if _share_a_place(name, spacecraft)]
+    if not chosen and at_earth(spacecraft):
+        chosen = list(filter(at_earth, names))
     if not chosen:
         raise InputError(f"it has no events at {spacecraft}, only at {first_few(names, 12)}")
     return events.assign(spacecraft=listed)[listed.isin(chosen)]
@@ -67,14 +67,12 @@ def events_at(events: pd.DataFrame, cube: xr.Dataset | xr.DataArray) -> pd.DataF
     if "spacecraft" not in events:
         return events
     source = str(cube.attrs.get("source", ""))
+    is_here = at_earth if missions.near_earth(cube) else partial(_same, source)
     listed = events["spacecraft"].fillna("")
-    elsewhere = sorted(
-        name for name in listed.unique() if name and not _share_a_place(name, source)
-    )
+    elsewhere = sorted(name for name in listed.unique() if name and not is_here(name))
     kept = events[~listed.isin(elsewhere)]
     if elsewhere:
-        places = [name if name != EARTH else "near Earth" for name in elsewhere]
         left_out = counted(len(events) - len(kept), "listed event")
-        note = f"left out {left_out} seen elsewhere: {first_few(places)}"
+        note = f"left out {left_out} seen elsewhere: {first_few(elsewhere)}"
         kept.attrs["notes"] = [*events.attrs.get("notes", []), note]
     return kept
