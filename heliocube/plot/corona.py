@@ -37,7 +37,7 @@ def _field(ax: Axes, field: xr.DataArray) -> None:
         vmax=limit,
         rasterized=True,
     )
-    ax.figure.colorbar(mesh, ax.inset_axes((1.02, 0, 0.02, 0.4)), label=style.label("Br", "G"))
+    ax.figure.colorbar(mesh, ax.inset_axes((1.02, 0, 0.02, 0.4)), label="radial field (G)")
 
 
 def _model(ax: Axes, corona: Corona) -> list[Artist]:
@@ -67,8 +67,7 @@ def _feet(ax: Axes, footpoints: xr.Dataset, labels: xr.DataArray | None) -> list
             feet["footpoint_latitude"],
             s=16,
             color=color,
-            edgecolors="white",
-            linewidths=0.3,
+            linewidths=0,
             label=name,
             zorder=3,
         )

@@ -16,7 +16,8 @@ from heliocube.missions import near_earth
 from heliocube.sources.charts import Chart, chart_of, whole_maps
 from heliocube.sources.corona import SOURCE_SURFACE, Corona, require_solver
 from heliocube.wind.ballistic import backmap
-from heliocube.wind.series import Clock, Columns, along_time, lacking
+from heliocube.wind.sectors import field_components, polarity
+from heliocube.wind.series import Clock, Columns, along_time
 
 if TYPE_CHECKING:
     from dask.array import Array
@@ -184,7 +185,7 @@ def _longest_travel(ds: xr.Dataset) -> float:
 
 
 def _mismatch(ds: xr.Dataset, model: xr.DataArray) -> xr.DataArray:
-    measured = np.nan if lacking(ds, ["Br", "Bt"]) else np.sign(ds["Br"] - ds["Bt"])
+    measured = polarity(ds).variable if field_components(ds, 2) else np.nan
     agreement = model * measured
     marks = xr.where(abs(agreement) == 1, agreement < 0, variables.UNCLASSIFIED)
     return marks.astype(np.int8).drop_attrs().assign_attrs(variables.attrs("sector_mismatch"))
