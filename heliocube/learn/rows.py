@@ -27,6 +27,8 @@ Array: TypeAlias = Union[np.ndarray, "da.Array"]
 Columns: TypeAlias = np.ndarray | Sequence[np.ndarray]
 #: Takes a (sample, feature) block to the columns of a result.
 BlockFunction: TypeAlias = Callable[[np.ndarray], Columns]
+#: Takes one (sample, feature) block to another.
+Step: TypeAlias = Callable[[np.ndarray], np.ndarray]
 LAZY_BLOCK = 2**18
 BLOCK = 2**15
 
@@ -57,7 +59,7 @@ class _Preparation:
     """Turns raw columns into the (sample, feature) block that an estimator sees."""
 
     scaling: tuple[np.ndarray, np.ndarray] | None = None
-    steps: tuple[Callable[[np.ndarray], np.ndarray], ...] = ()
+    steps: tuple[Step, ...] = ()
 
     def __call__(self, columns: Columns, rows: slice) -> np.ndarray:
         dtype = np.float64 if self.scaling is None else np.float32
@@ -93,8 +95,8 @@ def _apply_chunk(
     return out
 
 
-def _thin(block: np.ndarray, share: float) -> tuple[int, np.ndarray]:
-    block = complete(block)
+def _thin(block: np.ndarray, share: float, keep: Step) -> tuple[int, np.ndarray]:
+    block = keep(block)
     return len(block), block[even_ranks(len(block), math.ceil(share * len(block)))]
 
 
@@ -134,7 +136,7 @@ class Rows:
         """Return the rows as float32 ``(x - offset) / span``."""
         return Rows(self.columns, _Preparation((offset, span)))
 
-    def then(self, step: Callable[[np.ndarray], np.ndarray]) -> "Rows":
+    def then(self, step: Step) -> "Rows":
         """Return the rows after one more transformation of each block."""
         return Rows(self.columns, replace(self.prepare, steps=(*self.prepare.steps, step)))
 
@@ -165,14 +167,16 @@ class Rows:
         """Return at most `limit` complete rows, in order, spread evenly over all of them."""
         return self.counted_sample(limit, minimum)[0]
 
-    def counted_sample(self, limit: int, minimum: int = 1) -> tuple[np.ndarray, int]:
-        """Return `sample`, and the number of complete rows that it was drawn from."""
+    def counted_sample(
+        self, limit: int, minimum: int = 1, keep: Step = complete
+    ) -> tuple[np.ndarray, int]:
+        """Return a `sample` of the rows that `keep` leaves, and how many it was drawn from."""
         # Keeping three times enough takes one pass, unless two rows in three have a gap.
-        found = self.map(partial(_thin, share=3 * limit / max(len(self), 1)))
+        found = self.map(partial(_thin, share=3 * limit / max(len(self), 1), keep=keep))
         count = sum(count for count, _ in found)
         require_rows(count, minimum)
         if sum(len(part) for _, part in found) < min(limit, count):
-            found = self.map(partial(_thin, share=limit / count))
+            found = self.map(partial(_thin, share=limit / count, keep=keep))
         rows = np.concatenate([part for _, part in found])
         return rows[even_ranks(len(rows), limit)], count
 

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from heliocube.errors import InputError, choose
 from heliocube.learn import som_kernels
+from heliocube.learn.estimator import Estimator
 from heliocube.learn.lattice import Lattice, Topology
 from heliocube.learn.moments import moments
 from heliocube.learn.nearest import cell_totals, nearest, nearest_two
@@ -18,15 +19,20 @@ from heliocube.learn.rows import Rows, require_rows
 
 SAMPLE_LIMIT = 250_000
 MIN_STEPS = 200_000
+RECORDS = 50
+LONGEST_STRETCH = 2**17
 HISTORY = ("step", "displacement", "travel", "quantization_error")
 Method = Literal["online", "batch", "dynamic"]
 
 
-def _shuffled(count: int, steps: int, size: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
-    """Yield `steps` row numbers, `size` at a time, from one fresh permutation after another."""
+def _shuffled(count: int, steps: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
+    """Yield `steps` row numbers, in stretches, from one fresh permutation after another.
+
+    Each stretch is a record of the history. They are of one length, as a short one would be noise.
+    """
+    stretches = min(max(RECORDS, -(-steps // LONGEST_STRETCH)), steps)
     waiting = np.empty(0, int)
-    for start in range(0, steps, size):
-        wanted = min(size, steps - start)
+    for wanted in np.diff(np.linspace(0, steps, stretches + 1).round().astype(int)):
         if (short := wanted - len(waiting)) > 0:
             epochs = np.tile(np.arange(count), (-(-short // count), 1))
             waiting = np.append(waiting, rng.permuted(epochs, axis=1))
@@ -41,14 +47,32 @@ def _far_pairs(block: np.ndarray, weights: np.ndarray, lattice: Lattice) -> tupl
 
 
 @dataclass
-class SOM:
-    """A self-organizing map. `heliocube.models.som.fit` describes the parameters."""
+class SOM(Estimator):
+    """A self-organizing map, as a scikit-learn estimator on arrays and DataFrames.
+
+    It works in pipelines and searches, and does no scaling of its own. Rows with a gap are
+    skipped in training. `heliocube.models.som.fit` describes the parameters, and gives a model
+    that also scales, plots and saves.
+
+    Attributes
+    ----------
+    weights_ : numpy.ndarray
+        The (node, feature) code words.
+
+    Examples
+    --------
+    >>> from sklearn.pipeline import make_pipeline
+    >>> from sklearn.preprocessing import StandardScaler
+    >>> x = np.random.default_rng(0).random((200, 3))
+    >>> make_pipeline(StandardScaler(), SOM((4, 4), random_state=0)).fit_predict(x).shape
+    (200,)
+    """
 
     measure: ClassVar[str] = "distance"
 
     shape: tuple[int, int] = (10, 10)
     topology: Topology = "hexagonal"
-    method: Method = "dynamic"
+    method: Method = "online"
     epochs: int | None = None
     learning_rate: float | None = None
     elasticity: float = 3.0
@@ -67,10 +91,11 @@ class SOM:
         """The (node, feature) code words."""
         return self.weights_
 
-    def __post_init__(self) -> None:
-        choose("method", self.method, ("dynamic", "online", "batch"))
+    def check(self) -> None:
+        """Refuse parameters that make no map."""
+        Lattice(self.shape, self.topology)
+        choose("method", self.method, ("online", "dynamic", "batch"))
         choose("init", self.init, ("pca", "random"))
-        self.shape = tuple(self.lattice.shape)  # type: ignore[assignment]
         if self.epochs is not None and self.epochs < 0:
             raise InputError(f"epochs must not be negative, not {self.epochs}")
         if self.learning_rate is not None and not 0 < self.learning_rate <= 1:
@@ -78,9 +103,10 @@ class SOM:
         if min(self.elasticity, self.final_sigma, self.sigma or 1) <= 0:
             raise InputError("elasticity, sigma and final_sigma must be positive")
 
-    def fit(self, data: Rows | ArrayLike) -> Self:
-        """Train a new map on the complete rows of `data`."""
-        rows, rng = Rows.of(data), np.random.default_rng(self.random_state)
+    def fit(self, data: Rows | ArrayLike, y: ArrayLike | None = None) -> Self:
+        """Train a new map on the complete rows of `data`. `y` is ignored."""
+        self.check()
+        rows, rng = self._training_rows(data), np.random.default_rng(self.random_state)
         rows = rows.kept() if self.method == "batch" else Rows.of(rows.sample(SAMPLE_LIMIT, 2))
         self.diameter_, self.history_ = 0.0, np.empty((0, len(HISTORY)))
         self.start_ = self._start(rows, rng)
@@ -95,10 +121,14 @@ class SOM:
         self.hits_, self.quantization_error_ = self.hits(rows)
         return self
 
-    def partial_fit(self, data: Rows | ArrayLike, epochs: int = 1) -> Self:
+    def partial_fit(
+        self, data: Rows | ArrayLike, y: ArrayLike | None = None, *, epochs: int = 1
+    ) -> Self:
         """Go on training on new rows, a step at a time, at the width that the fit ended with."""
+        if not hasattr(self, "weights_"):
+            return self.fit(data)
         seed = None if self.random_state is None else [self.random_state, len(self.history_)]
-        rows = Rows.of(Rows.of(data).sample(SAMPLE_LIMIT))
+        rows = Rows.of(self._rows(data).sample(SAMPLE_LIMIT))
         self._train_steps(rows, epochs * len(rows), np.random.default_rng(seed), settled=True)
         hits, self.quantization_error_ = self.hits(rows)
         self.hits_ = self.hits_ + hits
@@ -137,7 +167,7 @@ class SOM:
     def _train_steps(self, rows: Rows, steps: int, rng: np.random.Generator, settled: bool) -> None:
         samples = np.ascontiguousarray(rows.columns.T, np.float32)
         dynamic, positions, done = self.method == "dynamic", self.lattice.positions, 0
-        for order in _shuffled(len(samples), steps, min(max(steps // 50, 1), 2**17), rng):
+        for order in _shuffled(len(samples), steps, rng):
             if dynamic:
                 rates = np.full(len(order), self.learning_rate or 0.005, dtype=float)
                 widths = np.full(len(order), 2 * np.pi * self.elasticity**2)
@@ -161,15 +191,30 @@ class SOM:
         """Return each row's winning node and its distance; -1 and NaN for a row with a gap."""
         return nearest(block, self.weights_)
 
+    def predict(self, data: Rows | ArrayLike) -> np.ndarray:
+        """Return each row's winning node; -1 for a row with a gap."""
+        rows = self._rows(data)
+        return np.asarray(rows.apply(lambda block: self.assign(block)[:1], 1, np.int32)[0])
+
+    def transform(self, data: Rows | ArrayLike) -> np.ndarray:
+        """Return the (sample, node) distances; NaN for a row with a gap."""
+        from scipy.spatial.distance import cdist
+
+        return np.vstack(self._rows(data).map(lambda block: cdist(block, self.weights_)))
+
+    def score(self, data: Rows | ArrayLike, y: ArrayLike | None = None) -> float:
+        """Return minus the quantization error, so that more is better. `y` is ignored."""
+        return -self.hits(data)[1]
+
     def hits(self, data: Rows | ArrayLike) -> tuple[np.ndarray, float]:
         """Return how many rows each node wins, and their mean distance to the winner."""
-        totals = np.sum(Rows.of(data).map(partial(cell_totals, centres=self.weights_)), axis=0)
+        totals = np.sum(self._rows(data).map(partial(cell_totals, centres=self.weights_)), axis=0)
         count, distance = totals[:, -2:].sum(axis=0)
         return totals[:, -2].astype(int), float(distance / count) if count else np.nan
 
     def topographic_error(self, data: Rows | ArrayLike) -> float:
         """Return the share of rows whose two nearest nodes do not touch."""
         count_far = partial(_far_pairs, weights=self.weights_, lattice=self.lattice)
-        far, count = np.sum(Rows.of(data).map(count_far), axis=0)
+        far, count = np.sum(self._rows(data).map(count_far), axis=0)
         require_rows(count, 1)
         return float(far / count)

@@ -55,7 +55,8 @@ class Clusters(Model, name="clusters"):
         A row with a gap gets -1 and NaN. If `data` is lazy, so is the result.
         """
         outputs = {"label": np.int16, self.estimator.measure: np.float32}
-        result = self.inputs.predict(data, self.estimator.assign, outputs)
+        inputs, estimator = self.inputs, self.estimator
+        result = inputs.predict(data, lambda block: estimator.assign(inputs.encode(block)), outputs)
         result["label"].attrs = label_attrs(self.n_clusters)
         return result
 
@@ -99,7 +100,7 @@ def kmeans(
 
     Parameters
     ----------
-    data : xarray.Dataset or xarray.DataArray
+    data : xarray.Dataset, xarray.DataArray, pandas.DataFrame or numpy.ndarray
         The samples.
     n_clusters : int, optional
         By default, the knee of the inertia curve.
@@ -140,7 +141,7 @@ def bgm(
 
     Parameters
     ----------
-    data : xarray.Dataset or xarray.DataArray
+    data : xarray.Dataset, xarray.DataArray, pandas.DataFrame or numpy.ndarray
         The samples, with up to 40 features.
     n_clusters : int, optional
         The most components; the prior may empty some. By default, the count that `kmeans` finds.

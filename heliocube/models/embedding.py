@@ -17,7 +17,7 @@ from heliocube.learn.pca import PCA, Start
 from heliocube.learn.protocols import Reducer
 from heliocube.learn.rows import Rows
 from heliocube.models.base import Model, child
-from heliocube.models.table import Data, Dims, Table
+from heliocube.models.table import Data, Dims, Labelled, Table, on_samples
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -61,18 +61,19 @@ class Embedding(Model, name="embedding"):
     def transform(self, data: Data) -> xr.DataArray:
         """Return (sample, component) scores: NaN for a row with a gap, and lazy if `data` is."""
         scores = self.inputs.rows(data).apply(np.transpose, self.n_components, np.float32)
-        component = range(self.n_components)
-        return self.inputs.labelled(data, scores, "component", component=component).rename("scores")
+        array = self.inputs.labelled(data, scores, "component")
+        return array.assign_coords(component=np.arange(self.n_components)).rename("scores")
 
-    def inverse_transform(self, scores: xr.DataArray) -> Data:
+    def inverse_transform(self, scores: xr.DataArray) -> Labelled:
         """Return data in their own units, and of the type that was fitted, from `scores`."""
         inputs = self.inputs
         if scores.sizes.get("component") != self.n_components:
             raise InputError(f"scores need a `component` dimension of {self.n_components}")
         columns = scores.transpose("component", ...).data.reshape(self.n_components, -1)
         values = Rows(columns).then(inputs.decode).apply(np.transpose, len(inputs.names), float)
+        dims = [str(dim) for dim in scores.dims if dim != "component"]
         along = inputs.feature_dim or "feature"
-        array = inputs.labelled(scores, values, along, **{along: inputs.labels})
+        array = on_samples(scores, dims, values, along).assign_coords({along: inputs.labels})
         if inputs.feature_dim:
             return array
         data = array.to_dataset(along)
@@ -161,7 +162,7 @@ def pca(
 
     Parameters
     ----------
-    data : xarray.Dataset or xarray.DataArray
+    data : xarray.Dataset, xarray.DataArray, pandas.DataFrame or numpy.ndarray
         The samples.
     n_components : int or float
         A count, or below 1 the share of the variance to keep.
@@ -198,7 +199,7 @@ def kpca(
 
     Parameters
     ----------
-    data : xarray.Dataset or xarray.DataArray
+    data : xarray.Dataset, xarray.DataArray, pandas.DataFrame or numpy.ndarray
         The samples.
     n_components : int or float
         A count, or below 1 the share of the variance to keep.
@@ -243,7 +244,7 @@ def autoencoder(
 
     Parameters
     ----------
-    data : xarray.Dataset or xarray.DataArray
+    data : xarray.Dataset, xarray.DataArray, pandas.DataFrame or numpy.ndarray
         The samples.
     n_components : int
         The width of the bottleneck, cut to the number of features.

@@ -53,7 +53,7 @@ def search_autoencoder(
 
     Parameters
     ----------
-    data : xarray.Dataset or xarray.DataArray
+    data : xarray.Dataset, xarray.DataArray, pandas.DataFrame or numpy.ndarray
         The samples.
     n_trials : int
         The number of trials. The paper ran 1,000.
@@ -95,7 +95,7 @@ def search_lattice(
 
     Parameters
     ----------
-    data : xarray.Dataset or xarray.DataArray
+    data : xarray.Dataset, xarray.DataArray, pandas.DataFrame or numpy.ndarray
         The samples.
     n_trials : int
         The number of trials. The paper ran 500.

@@ -51,7 +51,9 @@ class SelfOrganizingMap(Model, name="som"):
     @property
     def n_classes(self) -> int:
         """The number of classes; 0 before `cluster`."""
-        return 0 if self.classes is None else int(self.classes.max()) + 1
+        if self.classes is None:
+            return 0
+        return max(int(self.classes.max()) + 1, len(self.class_names))
 
     @property
     def n_skipped(self) -> int:
@@ -106,11 +108,11 @@ class SelfOrganizingMap(Model, name="som"):
         if self.classes is not None:
             outputs["label"] = np.int16
         # Bound now, so that later training cannot change a result that is still lazy.
-        weights = self.estimator.weights_.copy()
+        inputs, weights = self.inputs, self.estimator.weights_.copy()
         lookup = None if self.classes is None else np.append(self.classes, -1)
 
         def assign(block: np.ndarray) -> tuple[np.ndarray, ...]:
-            node, distance = nearest(block, weights)
+            node, distance = nearest(inputs.encode(block), weights)
             return (node, distance) if lookup is None else (node, distance, lookup[node])
 
         result = self.inputs.predict(data, assign, outputs)
@@ -160,7 +162,7 @@ class SelfOrganizingMap(Model, name="som"):
 
         The scaling and each node's class stay as they are, and `history` grows.
         """
-        self.estimator.partial_fit(self.inputs.rows(data), epochs)
+        self.estimator.partial_fit(self.inputs.rows(data), epochs=epochs)
         return self
 
     @property
@@ -204,7 +206,7 @@ def fit(
     shape: tuple[int, int] = (10, 10),
     *,
     topology: Topology = "hexagonal",
-    method: Method = "dynamic",
+    method: Method = "online",
     scale: Scale = "minmax",
     epochs: int | None = None,
     learning_rate: float | None = None,
@@ -219,8 +221,9 @@ def fit(
 
     Parameters
     ----------
-    data : xarray.Dataset or xarray.DataArray
-        The samples. A Dataset's variables are the features; so is a DataArray's other dimension.
+    data : xarray.Dataset, xarray.DataArray, pandas.DataFrame or numpy.ndarray
+        The samples. The features are a Dataset's variables, a DataArray's other dimension, or the
+        columns of a table or an array. For a scikit-learn pipeline, use `heliocube.SOM`.
     dim : str or sequence of str, optional
         The sample dimensions. By default, those that all variables share, or else `time`, or
         else the first.
@@ -228,10 +231,10 @@ def fit(
         The rows and columns of the lattice.
     topology : {"hexagonal", "rectangular"}
         The shape of a cell.
-    method : {"dynamic", "online", "batch"}
-        The dynamic map of Rougier and Boniface, as Amaya et al. (2020) scale it; Kohonen's, with
-        a falling rate and width; or his batch rule. The first two train on an even sample of up
-        to 250,000 rows, and the batch rule streams over every row.
+    method : {"online", "dynamic", "batch"}
+        Kohonen's map, with a falling rate and width; the dynamic map of Rougier and Boniface, as
+        Amaya et al. (2020) scale it; or the batch rule. The first two train on an even sample of
+        up to 250,000 rows, and the batch rule streams over every row.
     scale : {"minmax", "standard", None}
         How the features are brought to one scale.
     epochs : int, optional
@@ -247,8 +250,9 @@ def fit(
     init : {"pca", "random"}
         Start on the plane of the two widest directions, or on random rows.
     features : sequence of str, optional
-        By default, every numeric variable but flags, and but any so sparse that it would leave
-        under a tenth of the rows. The model's summary lists those.
+        By default, every numeric variable but flags, the observer's place, geomagnetic and solar
+        indices, and any so sparse that it would leave under a tenth of the rows. The model's
+        summary lists the sparse ones.
     random_state : int, optional
         The seed. With one, the result does not depend on chunks or threads.
 
@@ -276,5 +280,6 @@ def fit(
         init,
         random_state,
     )
+    estimator.check()
     inputs, rows = Table.fit(data, dim, features, scale)
     return SelfOrganizingMap(inputs, estimator.fit(rows))

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Self, TypeVar
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 from numpy.typing import DTypeLike
 
@@ -14,6 +15,7 @@ from heliocube import variables
 from heliocube.aliases import Attributes
 from heliocube.errors import InputError
 from heliocube.learn.coverage import Coverage
+from heliocube.learn.gaps import GapFiller
 from heliocube.learn.kpca import KernelPCA
 from heliocube.learn.moments import Scale, Scaler
 from heliocube.learn.protocols import Reducer
@@ -22,26 +24,55 @@ from heliocube.models.base import child
 from heliocube.models.registry import REDUCERS
 from heliocube.models.saved import SavedFields
 from heliocube.notes import first_few
+from heliocube.variables.wind_measured import INDEX_NAMES, PLACE_NAMES
 
-Data = xr.Dataset | xr.DataArray
+Labelled = xr.Dataset | xr.DataArray
+#: Samples in any form. A table or an array is (sample, feature).
+Data = Labelled | pd.DataFrame | np.ndarray
 Dims = str | Sequence[str] | None
 Values = TypeVar("Values", np.ndarray, xr.DataArray)
 SCALER = SavedFields(
     Scaler, parameters=("method",), fitted=("offset_", "span_", "n_samples_", "n_skipped_")
 )
+FILLER = SavedFields(GapFiller, parameters=(), fitted=("mean_", "covariance_"))
 MAX_FEATURES = 4096
 # Unless features are named, one is left out if it would leave less than this share of the rows.
 LEAST_SHARE = 0.1
+# These say where and in what weather the wind was measured, and nothing of the wind itself.
+CONTEXT = frozenset([*PLACE_NAMES, *INDEX_NAMES])
+
+
+def as_labelled(data: Data) -> Labelled:
+    """Return a DataFrame as a Dataset over its rows, and an array as (sample, feature)."""
+    if isinstance(data, Labelled):
+        return data
+    if isinstance(data, pd.DataFrame):
+        return _from_frame(data)
+    if np.ndim(data) != 2:
+        raise InputError(f"an array must be (sample, feature), not of shape {np.shape(data)}")
+    return xr.DataArray(data, dims=("sample", "feature"))
+
+
+def _from_frame(frame: pd.DataFrame) -> xr.Dataset:
+    names = pd.Index(map(str, frame.columns))
+    if names.has_duplicates:
+        raise InputError(f"two columns are called {names[names.duplicated()][0]}")
+    dim = "sample" if frame.index.name in (None, *names) else str(frame.index.name)
+    arrays = {}
+    for name, (_, column) in zip(names, frame.items(), strict=True):
+        numeric = column.dtype.kind in "biuf"
+        arrays[name] = (dim, column.to_numpy(float, na_value=np.nan) if numeric else column.array)
+    return xr.Dataset(arrays, {dim: frame.index.to_flat_index().rename(dim)})
 
 
 def _is_measurement(name: Hashable, array: xr.DataArray) -> bool:
     known = variables.lookup(str(name))
     flag = "flag_values" in array.attrs or (known is not None and known.kind == "flag")
     count = array.attrs.get("standard_name") == "number_of_observations"
-    return array.ndim > 0 and array.dtype.kind in "biuf" and not (flag or count)
+    return array.ndim > 0 and array.dtype.kind in "biuf" and not (flag or count or name in CONTEXT)
 
 
-def _sample_dims(data: Data, dim: Dims) -> list[str]:
+def _sample_dims(data: Labelled, dim: Dims) -> list[str]:
     if dim is not None:
         dims = [dim] if isinstance(dim, str) else list(dim)
         if absent := [name for name in dims if name not in data.dims]:
@@ -75,8 +106,13 @@ def _matrix(array: xr.DataArray, dims: list[str]) -> tuple[list[str], Array]:
     return names, array.variable.transpose(*others, *dims).data.reshape(width, samples)
 
 
-def _columns(data: Data, dims: list[str], wanted: Sequence[str] | None) -> tuple[list[str], Rows]:
-    """Return the names and rows of the `wanted` features, or of all."""
+def _columns(
+    data: Labelled, dims: list[str], wanted: Sequence[str] | None
+) -> tuple[list[str], Rows]:
+    """Return the names and rows of the `wanted` features, or of all.
+
+    A variable with a further dimension gives features such as ``B[0]`` and ``B[1]``.
+    """
     if isinstance(data, xr.DataArray):
         names, matrix = _matrix(data, dims)
         if wanted is None or list(wanted) == names:
@@ -84,15 +120,43 @@ def _columns(data: Data, dims: list[str], wanted: Sequence[str] | None) -> tuple
         found = dict(zip(names, matrix, strict=True))
     else:
         found = {}
-        for name, array in data.data_vars.items():
+        for name in data.data_vars if wanted is None else data.variables:
             if wanted is None or any(f"{w}[".startswith(f"{name}[") for w in wanted):
-                parts, matrix = _matrix(array, dims)
+                parts, matrix = _matrix(data[name], dims)
                 labels = [f"{name}[{part}]" if part else str(name) for part in parts]
                 found.update(zip(labels, matrix, strict=True))
     names = list(found if wanted is None else wanted)
     if missing := [name for name in names if name not in found]:
-        raise InputError(f"the data lack the feature {', '.join(missing)}")
+        raise InputError(f"the data lack the feature {first_few(missing, 20)}")
     return names, Rows.stack([found[name] for name in names])
+
+
+def _names(features: Sequence[str] | None) -> list[str] | None:
+    if isinstance(features, str):
+        return [features]
+    return None if features is None else [str(name) for name in features] or None
+
+
+def _offered(ds: xr.Dataset, dim: Dims, features: Sequence[str] | None) -> xr.Dataset:
+    """Return the named variables, or else every measurement along the sample dimensions."""
+    if features:
+        if missing := [name for name in features if name not in ds.variables]:
+            raise InputError(f"the data lack the feature {', '.join(missing)}")
+        named = {name: ds.variables[name].to_base_variable() for name in features}
+        if axes := [name for name in features if name in ds.dims]:
+            raise InputError(f"{axes[0]} is a dimension, so it cannot be a feature")
+        return ds.coords.to_dataset().drop_vars(features, errors="ignore").assign(named)[[*named]]
+    ds = ds[[name for name in ds if _is_measurement(name, ds[name])]]
+    dims = set(_sample_dims(ds, dim))
+    return ds[[name for name in ds if dims <= set(ds[name].dims)]]
+
+
+def on_samples(data: Labelled, dims: list[str], columns: Array, along: str) -> xr.DataArray:
+    """Return (column, sample) values over `dims`, with the coordinates that `data` has there."""
+    apart = [name for name, c in data.coords.items() if not set(c.dims) <= set(dims)]
+    values = columns.reshape(len(columns), *(data.sizes[name] for name in dims))
+    array = xr.DataArray(values, data.drop_vars(apart).coords, (along, *dims))
+    return array.transpose(*dims, along)
 
 
 @dataclass
@@ -109,6 +173,8 @@ class Table:
     left_out: list[str] = field(default_factory=list)
     #: The feature dimension, if the model was fitted on a DataArray.
     feature_dim: str | None = None
+    #: Estimates the features that a row lacks. Without it, such a row is skipped.
+    filler: GapFiller | None = None
 
     @classmethod
     def fit(
@@ -118,32 +184,49 @@ class Table:
         features: Sequence[str] | None,
         scale: Scale,
         reducer: Reducer | None = None,
+        filler: GapFiller | None = None,
     ) -> tuple[Self, Rows]:
         """Fit the preprocessing, and return it with the rows that come out of it."""
-        wanted = [features] if isinstance(features, str) else features
+        data, named = as_labelled(data), _names(features)
         if isinstance(data, xr.Dataset):
-            if missing := [name for name in wanted or () if name not in data.data_vars]:
-                raise InputError(f"the data lack the feature {', '.join(missing)}")
-            data = data[list(wanted or (n for n in data if _is_measurement(n, data[n])))]
-            dims, wanted = _sample_dims(data, dim), None
-            data = data[[n for n in data if features or set(dims) <= set(data[n].dims)]]
+            table, rows = cls._of_dataset(_offered(data, dim, named), dim, named is not None)
         else:
-            dims = _sample_dims(data, dim)
-        names, rows = _columns(data, dims, wanted and list(map(str, wanted)))
-        table = cls(names, dims, Scaler(scale), reducer)
-        if features is None and isinstance(data, xr.Dataset):
-            table.names = [names[i] for i in Coverage(rows).affordable(LEAST_SHARE)] or names
-            table.left_out = [name for name in names if name not in table.names]
-            rows = _columns(data, dims, table.names)[1]
-        if isinstance(data, xr.Dataset):
-            table.units = {str(n): str(v.units) for n, v in data.items() if "units" in v.attrs}
-        else:
-            table.feature_dim = next((str(d) for d in data.dims if d not in dims), "feature")
-        table.scaler.fit(rows)
+            table, rows = cls._of_array(data, dim, named)
+        table.scaler = Scaler(scale).fit(rows)
         if scale is None and isinstance(reducer, KernelPCA):
             table.scaler.offset_[:] = 0  # A polynomial kernel depends on the origin.
         rows = table.scaler.transform(rows)
-        return table, rows.then(reducer.fit(rows).transform) if reducer else rows
+        if filler:
+            table.filler = filler.fit(rows)
+            rows = rows.then(filler.transform)
+        if reducer:
+            table.reducer = reducer.fit(rows)
+            rows = rows.then(reducer.transform)
+        return table, rows
+
+    @classmethod
+    def _of_dataset(cls, ds: xr.Dataset, dim: Dims, named: bool) -> tuple[Self, Rows]:
+        dims = _sample_dims(ds, dim)
+        names, rows = _columns(ds, dims, None)
+        units = {str(name): str(v.attrs["units"]) for name, v in ds.items() if "units" in v.attrs}
+        table = cls(names, dims, Scaler(), units=units)
+        if named:
+            return table, rows
+        table.names = [names[i] for i in Coverage(rows).affordable(LEAST_SHARE)] or names
+        table.left_out = [name for name in names if name not in table.names]
+        return table, _columns(ds, dims, table.names)[1]
+
+    @classmethod
+    def _of_array(
+        cls, array: xr.DataArray, dim: Dims, named: Sequence[str] | None
+    ) -> tuple[Self, Rows]:
+        dims = _sample_dims(array, dim)
+        wanted = named or [name for name in _matrix(array, dims)[0] if name not in CONTEXT]
+        if not wanted:
+            raise InputError("there is no numeric variable to learn from")
+        names, rows = _columns(array, dims, wanted)
+        feature_dim = next((str(d) for d in array.dims if d not in dims), "feature")
+        return cls(names, dims, Scaler(), feature_dim=feature_dim), rows
 
     @property
     def labels(self) -> list[int] | list[str]:
@@ -151,33 +234,62 @@ class Table:
         numbered = all(name.isdecimal() for name in self.names) and self.feature_dim
         return list(map(int, self.names)) if numbered else self.names
 
-    def _dims_in(self, data: Data) -> list[str]:
+    def _like_training(self, data: Data) -> Labelled:
+        """Label new data. Columns count by place if they, or those of training, have no names."""
+        labelled = as_labelled(data)
+        if isinstance(data, Labelled):
+            return labelled
+        if isinstance(labelled, xr.Dataset):
+            if self.labels != list(range(len(self.names))):
+                return labelled
+            labelled = labelled.to_dataarray("feature").T
+        if labelled.shape[1] != len(self.names):
+            raise InputError(f"the model takes {len(self.names)} columns, not {labelled.shape[1]}")
+        return labelled.assign_coords(feature=self.names)
+
+    def _dims_in(self, data: Labelled) -> list[str]:
+        """Return the sample dimensions of new data: all that do not count off features."""
+        if isinstance(data, xr.Dataset):
+            arrays = [data.variables[name] for name in self.names if name in data.variables]
+            found = list(dict.fromkeys(str(dim) for array in arrays for dim in array.dims))
+        elif self.feature_dim in data.dims and not any("," in name for name in self.names):
+            found = [str(dim) for dim in data.dims if dim != self.feature_dim]
+        else:
+            found = []
+        if found and set(found) != set(self.dims):
+            return found
         return self.dims if set(self.dims) <= set(data.dims) else _sample_dims(data, None)
 
+    def _check_units(self, ds: xr.Dataset) -> None:
+        for name, units in self.units.items():
+            if name in self.names and name in ds and ds[name].attrs.get("units", units) != units:
+                raise InputError(f"{name} is in {ds[name].units}, but was fitted in {units}")
+
     def scaled(self, data: Data) -> Rows:
-        """Return the features of new data, scaled as the training data were."""
-        for name, units in self.units.items() if isinstance(data, xr.Dataset) else ():
-            if (
-                name in self.names
-                and name in data
-                and data[name].attrs.get("units", units) != units
-            ):
-                raise InputError(f"{name} is in {data[name].units}, but was fitted in {units}")
-        return self.scaler.transform(_columns(data, self._dims_in(data), self.names)[1])
+        """Return the features of new data, scaled and filled as the training data were."""
+        data = self._like_training(data)
+        if isinstance(data, xr.Dataset):
+            self._check_units(data)
+        rows = self.scaler.transform(_columns(data, self._dims_in(data), self.names)[1])
+        return rows.then(self.filler.transform) if self.filler else rows
 
     def rows(self, data: Data) -> Rows:
         """Return new data scaled and reduced."""
-        return self.scaled(data).then(self._encode)
+        return self.scaled(data).then(self.encode)
 
-    def _encode(self, block: np.ndarray) -> np.ndarray:
+    def encode(self, block: np.ndarray) -> np.ndarray:
+        """Return scaled rows in the estimator's space."""
         block = self.reducer.transform(block) if self.reducer else block
         return (block - self.rescaler.offset_) / self.rescaler.span_ if self.rescaler else block
 
+    def expand(self, block: np.ndarray) -> np.ndarray:
+        """Return points of the estimator's space as scaled rows."""
+        block = self.rescaler.inverse_transform(block) if self.rescaler else block
+        return self.reducer.inverse_transform(block) if self.reducer else block
+
     def decode(self, block: np.ndarray) -> np.ndarray:
         """Return points of the estimator's space in the data's own units."""
-        block = self.rescaler.inverse_transform(block) if self.rescaler else block
-        scaled = self.reducer.inverse_transform(block) if self.reducer else block
-        return self.scaler.inverse_transform(scaled)
+        return self.scaler.inverse_transform(self.expand(block))
 
     def physical(self, name: str, values: Values) -> tuple[str, Values]:
         """Return a feature's units and `values`, with any logarithm undone."""
@@ -186,26 +298,21 @@ class Table:
             units, values = units[6:-1], 10**values
         return "" if units == "1" else units, values
 
-    def labelled(
-        self, data: Data, columns: Array, along: str, **coords: Sequence[int | str]
-    ) -> xr.DataArray:
-        """Return (column, sample) values on the samples of `data`, with columns last."""
-        dims = self._dims_in(data)
-        apart = [name for name, c in data.coords.items() if not set(c.dims) <= set(dims)]
-        values = columns.reshape(len(columns), *(data.sizes[name] for name in dims))
-        array = xr.DataArray(values, data.drop_vars(apart).coords, (along, *dims))
-        return array.assign_coords(coords).transpose(*dims, along)
+    def labelled(self, data: Data, columns: Array, along: str) -> xr.DataArray:
+        """Return (column, sample) values on the samples of `data`, with the columns last."""
+        data = self._like_training(data)
+        return on_samples(data, self._dims_in(data), columns, along)
 
     def predict(
         self, data: Data, func: BlockFunction, outputs: Mapping[str, DTypeLike]
     ) -> xr.Dataset:
-        """Return what ``func(block)`` gives for each sample, lazily if `data` is lazy."""
-        columns = self.rows(data).apply(func, len(outputs), np.float32)
+        """Return what `func` gives for each block of `scaled` rows, lazily if `data` is lazy."""
+        columns = self.scaled(data).apply(func, len(outputs), np.float32)
         array = self.labelled(data, columns, "output")
         return xr.Dataset(
             {
-                name: array[..., i].astype(t, copy=False)
-                for i, (name, t) in enumerate(outputs.items())
+                name: array[..., i].astype(kind, copy=False)
+                for i, (name, kind) in enumerate(outputs.items())
             }
         )
 
@@ -234,6 +341,8 @@ class Table:
             steps["reducer"].attrs["kind"] = kind
         if self.rescaler:
             steps["rescaler"] = SCALER.to_tree(self.rescaler)
+        if self.filler:
+            steps["filler"] = FILLER.to_tree(self.filler)
         return xr.DataTree(xr.Dataset(attrs=attrs), steps)
 
     @classmethod
@@ -252,4 +361,6 @@ class Table:
             table.reducer = REDUCERS[saved.attrs["kind"]].from_tree(saved)
         if "rescaler" in tree.children:
             table.rescaler = SCALER.from_tree(child(tree, "rescaler"))
+        if "filler" in tree.children:
+            table.filler = FILLER.from_tree(child(tree, "filler"))
         return table

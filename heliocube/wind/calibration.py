@@ -49,7 +49,7 @@ class Calibration:
 
         def kernel(times: np.ndarray, table: Columns) -> list[np.ndarray]:
             own = shares[table["node"].astype(int)]
-            return [window.mean(own, window.bounds(times)) + 0 * own]
+            return [np.where(np.isnan(own), np.nan, window.mean(own, window.bounds(times)))]
 
         outputs = {"icme_probability": variables.attrs("icme_probability")}
         result = along_time(clock, ["node"], kernel, outputs, reach=window.before, dtype=np.float32)

@@ -1,6 +1,7 @@
 """Describing labellings, and comparing them with each other and with catalogs."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -9,12 +10,15 @@ import xarray as xr
 
 from heliocube import variables
 from heliocube.errors import InputError
+from heliocube.io.events import events_at
 from heliocube.learn.rows import Rows, even_ranks
-from heliocube.wind.series import Clock, along_time
+from heliocube.wind.series import Clock, Columns, along_time, as_cube, nanoseconds
 
 SAMPLE_LIMIT = 200_000
 # A catalog is taken to cover this long before its first event and after its last.
 CATALOG_MARGIN = pd.Timedelta("30D")
+# The meanings under which a labelling says that an ICME is passing.
+ICME_MEANINGS = ("transient", "icme", "ejecta")
 
 
 def thinned(ds: xr.Dataset, limit: int = SAMPLE_LIMIT) -> xr.Dataset:
@@ -28,8 +32,36 @@ def even_sample(ds: xr.Dataset, limit: int = SAMPLE_LIMIT) -> xr.Dataset:
     return thinned(ds, limit).compute()
 
 
+def with_source(labels: xr.DataArray, holder: xr.Dataset | xr.DataArray) -> xr.DataArray:
+    """Mark labels with their cube's spacecraft, so that they are scored on its own events."""
+    if "source" in holder.attrs:
+        return labels.assign_attrs(source=holder.attrs["source"])
+    return labels
+
+
+def as_labelling(labels: xr.DataArray) -> xr.DataArray:
+    """Return a user's labelling with -1 where it is masked, and its times in UTC with no zone."""
+    if not isinstance(labels, xr.DataArray):
+        raise InputError(
+            f"a labelling is one variable, such as result.family, not a {type(labels).__name__}"
+        )
+    if labels.dtype.kind not in "biuf":
+        raise InputError(f"{labels.name or 'a labelling'} must hold numbers, not {labels.dtype}")
+    attrs = labels.attrs
+    if labels.dtype.kind == "b":
+        # A comparison keeps the flags of what was compared, which no longer apply.
+        attrs = attrs | variables.flag_attrs(["false", "true"])
+    if labels.dtype.kind == "f":
+        labels = labels.fillna(variables.UNCLASSIFIED)
+    if "time" in labels.indexes and labels["time"].dtype.kind == "M":
+        labels = as_cube(labels.to_dataset(name="labels"))["labels"].rename(labels.name)
+    return labels.assign_attrs(attrs)
+
+
 def _count_block(block: np.ndarray) -> pd.DataFrame:
-    codes = block.astype(np.int64) + 1
+    if not np.isfinite(block).all() or (block != np.rint(block)).any():
+        raise InputError("a labelling must hold whole numbers, one for each class")
+    codes = np.maximum(block, variables.UNCLASSIFIED).astype(np.int64) + 1
     shape = codes.max(axis=0) + 1
     found, counts = np.unique(np.ravel_multi_index(tuple(codes.T), shape), return_counts=True)
     levels = [level - 1 for level in np.unravel_index(found, shape)]
@@ -38,11 +70,28 @@ def _count_block(block: np.ndarray) -> pd.DataFrame:
 
 def joint_counts(labels: xr.Dataset) -> pd.DataFrame:
     """Count each combination of a Dataset's labellings, in one pass. The last column is `count`."""
-    if not labels.sizes.get("time"):
+    if not all(labels.sizes.values()):
         raise InputError("the labellings have no time in common")
-    parts = Rows.stack([labels[name].data for name in labels]).map(_count_block)
+    columns = [labels.variables[name].set_dims(dict(labels.sizes)).data for name in labels]
+    parts = Rows.stack([column.ravel() for column in columns]).map(_count_block)
     table = pd.concat(parts).set_axis([*labels, "count"], axis=1)
     return table.groupby(list(labels), as_index=False).sum()
+
+
+@dataclass(frozen=True)
+class Unclassified:
+    """How many samples have too few measurements, and how many are far from all a model saw."""
+
+    gaps: int
+    unfamiliar: int
+
+
+def unclassified(result: xr.Dataset) -> Unclassified:
+    """Count the samples of a prediction that have no class, by cause."""
+    counts = joint_counts(result[["label", "node"]])
+    missed = counts[counts["label"] < 0]
+    placed = missed["node"] >= 0
+    return Unclassified(int(missed["count"][~placed].sum()), int(missed["count"][placed].sum()))
 
 
 def crosstab(counts: pd.DataFrame, rows: xr.DataArray, columns: xr.DataArray) -> pd.DataFrame:
@@ -61,7 +110,7 @@ def matching_matrix(first: xr.DataArray, second: xr.DataArray) -> pd.DataFrame:
     ----------
     first, second : xarray.DataArray
         Integer classes along `time`, such as a scheme's and a model's. Times that either leaves
-        unclassified are not counted.
+        unclassified or masked are not counted.
 
     Returns
     -------
@@ -75,7 +124,14 @@ def matching_matrix(first: xr.DataArray, second: xr.DataArray) -> pd.DataFrame:
     >>> hc.matching_matrix(ace.wind.scheme("X15"), ace.wind.scheme("Z09")).shape
     (4, 3)
     """
-    both = xr.Dataset(dict(zip("ab", xr.align(first, second, copy=False), strict=True)))
+    a, b = as_labelling(first), as_labelling(second)
+    if not set(a.dims) & set(b.dims):
+        raise InputError(f"the labellings share no dimension: they have {a.dims} and {b.dims}")
+    try:
+        a, b = xr.align(a, b, copy=False)
+    except ValueError as error:
+        raise InputError(f"the labellings do not line up: {error}") from error
+    both = xr.Dataset({"a": a.variable, "b": b.variable})
     table = crosstab(joint_counts(both), both["a"], both["b"])
     return table.rename_axis(index=first.name, columns=second.name)
 
@@ -100,6 +156,9 @@ def class_statistics(
         A row for each class, and under each variable its count, mean, standard deviation,
         extremes and quartiles.
     """
+    ds, labels = as_cube(ds), as_labelling(labels)
+    if labels.dims != ("time",):
+        raise InputError(f"the classes must lie along `time` alone, not along {labels.dims}")
     series = [n for n in ds if ds[n].dims == ("time",) and ds[n].dtype.kind == "f"]
     sample = even_sample(ds[list(names or series)].assign(_class=labels).reset_coords(drop=True))
     table = sample.to_dataframe().query("_class >= 0").astype(float).groupby("_class").describe()
@@ -110,25 +169,37 @@ def icmes(events: pd.DataFrame) -> pd.DataFrame:
     """Return the ICMEs of an event list: all that last, unless it gives another `kind`."""
     if not {"start", "end"} <= set(getattr(events, "columns", ())):
         raise InputError("events must be a table with `start` and `end`, as read_events gives")
-    other = events["kind"].isin(["shock", "flare"]) if "kind" in events else False
+    other = events["kind"].isin(["shock", "flare", "stream"]) if "kind" in events else False
     return events[(events["end"] > events["start"]) & ~np.asarray(other)]
 
 
-def _inside(times: np.ndarray, _: object, starts: np.ndarray, ends: np.ndarray) -> list[np.ndarray]:
+def _inside(
+    times: np.ndarray, _: Columns, starts: np.ndarray, ends: np.ndarray
+) -> list[np.ndarray]:
     inside = starts.searchsorted(times, "right") > ends.searchsorted(times, "left")
     margin = CATALOG_MARGIN.value
     return [np.where((times < starts[0] - margin) | (times > ends[-1] + margin), -1, inside)]
 
 
 def in_events(like: xr.DataArray, events: pd.DataFrame) -> xr.DataArray:
-    """Return for each time of `like`: 1 in an ICME, ends included, 0 outside, -1 past the list."""
-    found = icmes(events)
-    if found.empty:
+    """Return for each time of `like`: 1 in an ICME, ends included, 0 outside, -1 past the list.
+
+    Only the ICMEs of its own place count, as its attribute `source` gives that.
+    """
+    listed = icmes(events)
+    if listed.empty:
         raise InputError("the event list holds no ICME")
-    starts, ends = (np.sort(found[n].to_numpy("M8[ns]")).view(np.int64) for n in ("start", "end"))
+    found = events_at(listed, like)
+    if found.empty:
+        place = like.attrs.get("source", "the data's place")
+        raise InputError(f"the event list holds no ICME at {place}, only at other spacecraft")
+    starts, ends = (np.sort(nanoseconds(found[name])) for name in ("start", "end"))
     kernel = partial(_inside, starts=starts, ends=ends)
     outputs = {"catalog": variables.attrs("icme")}
-    clock = Clock(like.to_dataset(name="like"))
+    if "time" not in like.dims:
+        raise InputError("a labelling must lie along `time` to be set against events")
+    first = like.isel({dim: 0 for dim in like.dims if dim != "time"}, drop=True)
+    clock = Clock(first.to_dataset(name="like"))
     return along_time(clock, ["like"], kernel, outputs, dtype=np.int8)["catalog"]
 
 
@@ -138,10 +209,10 @@ def skill_table(counts: pd.DataFrame, labels: xr.Dataset) -> pd.DataFrame:
         name: value
         for name in labels
         for value, meaning in variables.meanings(labels[name]).items()
-        if meaning in ("transient", "icme")
+        if meaning in ICME_MEANINGS
     }
     if not scored:
-        raise InputError("no labelling has a class called transient or icme")
+        raise InputError("no labelling has a class called transient, icme or ejecta")
     counts = counts[(counts[[*scored, "catalog"]] >= 0).all(axis=1)]
     weight, truth = counts["count"], counts["catalog"] == 1
     table = pd.DataFrame({name: counts[name] == value for name, value in scored.items()})
@@ -156,23 +227,34 @@ def skill_table(counts: pd.DataFrame, labels: xr.Dataset) -> pd.DataFrame:
     ).rename_axis("labelling")
 
 
-def skill(labels: xr.Dataset, events: pd.DataFrame) -> pd.DataFrame:
+def skill(labels: xr.Dataset | xr.DataArray, events: pd.DataFrame) -> pd.DataFrame:
     """Score labellings against a catalog of ICMEs, all on the same times.
 
     Parameters
     ----------
-    labels : xarray.Dataset
-        Each variable with a class called `transient` or `icme` is scored.
+    labels : xarray.Dataset or xarray.DataArray
+        Each variable with a class called `transient`, `icme` or `ejecta` is scored, and so is one
+        of booleans. Masked samples count as unclassified.
     events : pandas.DataFrame
-        As `heliocube.read_events` gives. Times more than 30 days outside it are not scored.
+        As `heliocube.read_events` gives. Only the events of the labels' own place are used, and
+        times more than 30 days outside those are not scored.
 
     Returns
     -------
     pandas.DataFrame
         The precision, recall and F1 of each, on the times that all of them classify.
     """
-    labels = labels[[name for name in labels if "flag_meanings" in labels[name].attrs]]
-    if not len(labels):
-        raise InputError("there is no labelling to score")
-    catalog = in_events(next(iter(labels.values())), events)
-    return skill_table(joint_counts(labels.assign(catalog=catalog)), labels)
+    if isinstance(labels, xr.DataArray):
+        labels = labels.to_dataset(name=labels.name or "labels")
+    scored = xr.Dataset()
+    for name, array in labels.items():
+        if array.dtype.kind == "b":
+            scored[name] = as_labelling(array).assign_attrs(variables.attrs("icme"))
+        elif "flag_meanings" in array.attrs:
+            scored[name] = as_labelling(array)
+    if not scored:
+        raise InputError("there is no labelling to score: none has flag_meanings, or is boolean")
+    like = next(iter(scored.values()))
+    for holder in (*labels.values(), labels):
+        like = with_source(like, holder)
+    return skill_table(joint_counts(scored.assign(catalog=in_events(like, events))), scored)

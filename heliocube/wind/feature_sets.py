@@ -4,19 +4,27 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import combinations
-from typing import Any
+from typing import Literal, TypeAlias
 
 import numpy as np
 import xarray as xr
 
 from heliocube import variables
+from heliocube.aliases import Attributes, Duration
 from heliocube.errors import InputError, choose
 from heliocube.io.times import duration
 from heliocube.learn.coverage import Coverage
+from heliocube.learn.gaps import LEAST_FEATURES
 from heliocube.learn.rows import Rows
 from heliocube.wind import derived, helicity
-from heliocube.wind.series import Clock, Columns, along_time, lacking, require
+from heliocube.wind.scaling import to_1au
+from heliocube.wind.series import Clock, Columns, along_time, lacking, require, series
 from heliocube.wind.windows import STATS, Window, stat_attrs
+
+#: A preset, or the names of features.
+Features: TypeAlias = Literal["auto", "amaya2020"] | Sequence[str]
+#: A window; False for none; None for the features' own default.
+Smoothing: TypeAlias = Duration | Literal[False] | None
 
 AMAYA2020 = (
     *("proton_speed", "proton_density", "O7to6", "C6to5", "FetoO", "avqFe", "proton_temp"),
@@ -75,7 +83,7 @@ class Feature:
             return (known.resolution or _FINEST) ** (2 if stat == "var" else 1)
         return 0.0 if known and known.log and stat not in ("acor", "count") else None
 
-    def attrs(self, window: Any) -> dict[str, Any]:
+    def attrs(self, window: str) -> Attributes:
         """Return the feature's attributes."""
         known, stat = self._parts()
         if known is None:
@@ -113,15 +121,25 @@ def _kernel(
 
 @dataclass(frozen=True)
 class FeatureSet:
-    """Named features, with the durations of their statistics and of their smoothing."""
+    """Named features, with the durations of their statistics and of their smoothing.
+
+    Attributes
+    ----------
+    optional : bool
+        Whether a feature is all gaps, and no error, when a cube lacks its inputs.
+    at_1au : bool
+        Whether the wind is first scaled to 1 AU. Models of format 1 did not do that.
+    """
 
     names: Sequence[str]
     window: str = "6h"
     smooth: str | None = None
+    optional: bool = False
+    at_1au: bool = True
 
     @classmethod
     def of(
-        cls, ds: xr.Dataset, features: str | Sequence[str], window: Any = "6h", smooth: Any = None
+        cls, ds: xr.Dataset, features: Features, window: Duration = "6h", smooth: Smoothing = None
     ) -> "FeatureSet":
         """Return the set that a user's arguments mean. It reads no data."""
         if not isinstance(features, str):
@@ -133,23 +151,39 @@ class FeatureSet:
             names = list(AMAYA2020)
         if not names:
             raise InputError("the list of features is empty")
-        return cls(names, _as_text(window), _as_text(smooth) if smooth else None)
+        return cls(
+            names,
+            duration_text(window),
+            None if smooth is None or smooth is False else duration_text(smooth),
+        )
 
     def inputs(self, ds: xr.Dataset) -> list[str]:
-        """Return the variables of `ds` that the features come from."""
+        """Return the variables that the features come from. `ds` may lack some."""
         return list(dict.fromkeys(i for name in self.names for i in Feature.plan(name, ds).inputs))
+
+    def absent(self, ds: xr.Dataset) -> list[str]:
+        """Return the features whose inputs `ds` lacks."""
+        plans = [Feature.plan(name, ds) for name in self.names]
+        return [plan.name for plan in plans if any(name not in ds for name in plan.inputs)]
 
     def compute(self, ds: xr.Dataset) -> xr.Dataset:
         """Return the features, lazily if `ds` is lazy."""
-        plans, inputs = [Feature.plan(name, ds) for name in self.names], self.inputs(ds)
-        if missing := [name for name in inputs if name not in ds]:
-            blocked = [plan.name for plan in plans if set(plan.inputs) & set(missing)]
-            able = ["auto"] * any(not _lacking(ds, [name]) for name in AUTO)
-            able += ["amaya2020"] * (not _lacking(ds, AMAYA2020))
+        absent = self.absent(ds)
+        if absent and (not self.optional or len(self.names) - len(absent) < LEAST_FEATURES):
+            missing = [name for name in self.inputs(ds) if name not in ds]
             raise InputError(
-                f"the data lack {', '.join(missing)}, for the features {', '.join(blocked)}; "
-                f"presets that would work: {', '.join(able) or 'none'}"
+                f"the data lack {', '.join(missing)}, for the features {', '.join(absent)}; "
+                f"presets that would work: {', '.join(_workable_presets(ds)) or 'none'}"
             )
+        present = replace(self, names=[name for name in self.names if name not in absent])
+        found = present._compute(to_1au(ds) if self.at_1au else ds)
+        for name in absent:
+            gaps = xr.full_like(found[present.names[0]], np.nan).drop_attrs(deep=False)
+            found[name] = gaps.assign_attrs(Feature.plan(name, ds).attrs(self.window))
+        return found[list(self.names)]
+
+    def _compute(self, ds: xr.Dataset) -> xr.Dataset:
+        plans, inputs = [Feature.plan(name, ds) for name in self.names], self.inputs(ds)
         require(ds, inputs, "a feature")
         clock = Clock(ds)
         windows = [
@@ -164,13 +198,23 @@ class FeatureSet:
         return along_time(clock, inputs, kernel, outputs, reach=reach)
 
 
-def _as_text(span: Any) -> str:
+def duration_text(span: Duration) -> str:
+    """Return a duration as text that a saved model can hold."""
     nanoseconds = duration(span, "a window")
     return span if isinstance(span, str) else f"{nanoseconds / 1e9:.15g}s"
 
 
 def _lacking(ds: xr.Dataset, names: Sequence[str]) -> list[str]:
     return lacking(ds, FeatureSet(names).inputs(ds))
+
+
+def _workable_presets(ds: xr.Dataset) -> list[str]:
+    presets = []
+    if any(not _lacking(ds, [name]) for name in AUTO):
+        presets.append("auto")
+    if not _lacking(ds, AMAYA2020):
+        presets.append("amaya2020")
+    return presets
 
 
 def best_covered(ds: xr.Dataset, offered: FeatureSet) -> tuple[FeatureSet, list[str]]:
@@ -182,7 +226,7 @@ def best_covered(ds: xr.Dataset, offered: FeatureSet) -> tuple[FeatureSet, list[
     inputs = offered.inputs(ds)
     if lacking(ds, inputs):
         return offered, []
-    coverage = Coverage(Rows.stack([ds[name].data for name in inputs]))
+    coverage = Coverage(Rows.stack([series(ds, name).data for name in inputs]))
 
     def rows(names: Sequence[str]) -> int:
         return coverage.count([inputs.index(name) for name in FeatureSet(names).inputs(ds)])
@@ -205,21 +249,22 @@ def best_covered(ds: xr.Dataset, offered: FeatureSet) -> tuple[FeatureSet, list[
     for name in chosen.inputs(ds):
         others = [inputs.index(other) for other in chosen.inputs(ds) if other != name]
         if others and (cost := coverage.count(others) - rows(names)):
-            notes.append(f"Gaps in {name} alone cost {cost:,} samples.")
+            notes.append(f"{cost:,} samples lack only {name}.")
     return chosen, notes
 
 
 def features(
     ds: xr.Dataset,
-    features: str | Sequence[str] = "auto",
+    features: Features = "auto",
     *,
-    window: Any = "6h",
-    smooth: Any = None,
+    window: Duration = "6h",
+    smooth: Smoothing = None,
 ) -> xr.Dataset:
     """Return the features of a classification, ready to scale.
 
-    A quantity that spans decades comes as its base-10 logarithm, with ``log10(...)`` as its
-    units. A range of exactly zero is first raised to the variable's resolution.
+    They are those of the wind as it would be at 1 AU. A quantity that spans decades comes as its
+    base-10 logarithm, with ``log10(...)`` as its units. A range of exactly zero is first raised to
+    the variable's resolution.
 
     Parameters
     ----------

@@ -107,3 +107,9 @@ def test_close_centres_far_from_the_rest_are_told_apart():
     x = rng.normal(0, 1e-3, (500, 4)).astype("f4")
     expected = cdist(x, centres).argsort(axis=1)[:, :2]
     np.testing.assert_array_equal(np.column_stack(nearest_two(x, centres)), expected)
+
+
+def test_the_history_is_recorded_at_even_steps():
+    x = np.random.default_rng(0).random((1231, 2))
+    steps = np.diff(SOM((3, 3), epochs=1).fit(x).history_[:, 0], prepend=0)
+    assert (steps.sum(), len(steps), np.ptp(steps)) == (1231, 50, 1)

@@ -12,7 +12,7 @@ from heliocube import store
 from heliocube.learn.search import lattice_cost
 
 FITS = {
-    "dynamic": lambda ds: ds.som.fit(epochs=1, random_state=0),
+    "dynamic": lambda ds: ds.som.fit(method="dynamic", epochs=1, random_state=0),
     "online": lambda ds: ds.som.fit(method="online", epochs=1, random_state=0).cluster(3),
     "batch": lambda ds: ds.som.fit(method="batch", topology="rectangular", epochs=3),
     "pca": lambda ds: ds.embed.pca(2),
@@ -147,7 +147,7 @@ def test_the_real_cube_needs_no_arguments(ace):
 
 def test_a_saved_dynamic_map_follows_new_data(tmp_path):
     old, new = blobs(), blobs() + 3
-    old.som.fit(random_state=0).save(tmp_path)
+    old.som.fit(method="dynamic", random_state=0).save(tmp_path)
     som = hc.load_model(tmp_path)
     error, steps = som.quantization_error(old.assign(a=new.a)), som.history.index[-1]
     som.partial_fit(old.assign(a=new.a), epochs=100)

@@ -96,8 +96,12 @@ def test_gaps_are_unclassified(simulated_wind, model):
     needed = simulated_wind[["proton_speed", "proton_density", "proton_temp", "Bmag", "O7to6"]]
     gap = needed.to_dataarray().isnull().any("variable")
     assert gap.any()
-    for labels in model.predict(simulated_wind).values():
+    strict = simulated_wind.wind.fit(fill_gaps=False, compressed=False)
+    for labels in strict.predict(simulated_wind).values():
         assert ((labels == -1) == gap).all()
+    too_few = model.features.compute(simulated_wind).to_dataarray().count("variable") < 2
+    assert 0 < too_few.sum() < gap.sum()
+    assert ((model.predict(simulated_wind).node == -1) == too_few).all()
 
 
 def test_sparse_composition_is_left_out_with_its_cost(simulated_wind):
