@@ -184,7 +184,6 @@ class Table:
         features: Sequence[str] | None,
         scale: Scale,
         reducer: Reducer | None = None,
-        filler: GapFiller | None = None,
     ) -> tuple[Self, Rows]:
         """Fit the preprocessing, and return it with the rows that come out of it."""
         data, named = as_labelled(data), _names(features)
@@ -196,9 +195,6 @@ class Table:
         if scale is None and isinstance(reducer, KernelPCA):
             table.scaler.offset_[:] = 0  # A polynomial kernel depends on the origin.
         rows = table.scaler.transform(rows)
-        if filler:
-            table.filler = filler.fit(rows)
-            rows = rows.then(filler.transform)
         if reducer:
             table.reducer = reducer.fit(rows)
             rows = rows.then(reducer.transform)

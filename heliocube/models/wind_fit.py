@@ -95,7 +95,7 @@ class Training:
         return np.asarray(np.isfinite(self.features.to_dataarray().values).all(axis=0))
 
     def _reduce(self, settings: Settings) -> tuple[Table, Rows]:
-        """Fit the scaling, the filling of gaps and the reduction."""
+        """Fit the preprocessing on the complete rows, and return it with all the rows."""
         names, complete = list(self.feature_set.names), self._complete()
         require_rows(int(complete.sum()), MIN_ROWS)
         if all(np.ptp(self.features[name].values[complete]) == 0 for name in names):
@@ -108,10 +108,11 @@ class Training:
                 options = {"n_components": min(2, len(names)), **options}
             reducer = unfitted(REDUCERS[settings.reducer], options, settings.random_state)
         scale = "minmax" if reducer and reducer.needs_unit_range else settings.scale
-        filler = GapFiller() if settings.fill_gaps else None
-        inputs, rows = Table.fit(self.features, "time", names, scale, reducer, filler)
+        inputs, rows = Table.fit(self.features, "time", names, scale, reducer)
         if settings.rescale and settings.reducer == "autoencoder":
             inputs.rescaler = Scaler().fit(rows)
+        if settings.fill_gaps:
+            inputs.filler = GapFiller().fit(inputs.scaled(self.features))
         return inputs, Rows.of(np.vstack(inputs.rows(self.features).map(np.asarray)))
 
     def fit(self, settings: Settings) -> WindClassifier:
@@ -154,16 +155,18 @@ class Training:
     ) -> tuple[SelfOrganizingMap | Clusters, Grouping]:
         """Fit the map or the clusters, and gather their units into `count` classes."""
         options, seed = settings.options.get(settings.clusterer, {}), settings.random_state
+        # Estimated features have no scatter, so rows with gaps would draw a cluster to themselves.
+        measured = Rows.of(np.transpose(rows.columns)[self._complete()])
         core: SelfOrganizingMap | Clusters
         if settings.clusterer == "som":
-            core = SelfOrganizingMap(inputs, unfitted(MAP, options, seed).fit(rows))
+            core = SelfOrganizingMap(inputs, unfitted(MAP, options, seed).fit(measured))
             if settings.by_family and (count is None or count >= NODE_FAMILIES):
                 return core, self._by_family(core, rows, settings, count or 0)
             classes = core.cluster(count).labels.to_numpy()
         else:
             options = {"n_clusters": count, **options}
             core = Clusters(
-                inputs, unfitted(CLUSTERERS[settings.clusterer], options, seed).fit(rows)
+                inputs, unfitted(CLUSTERERS[settings.clusterer], options, seed).fit(measured)
             )
             classes = np.arange(core.n_clusters)
         tallies = families.tally(classes[_units(core, rows)], classes.max() + 1, self.signs)
@@ -181,7 +184,7 @@ class Training:
         by_speed = settings.auto and np.isfinite(speed).any()
         traits = _node_means(som, units, np.log(speed)) if by_speed else som.weights_
         rng = np.random.default_rng(settings.random_state)
-        classes = families.split(traits, som.hits_, family, count, rng)
+        classes = families.split(traits, tallies[:, -1], family, count, rng)
         of_class = [family[classes == number][0] for number in range(classes.max() + 1)]
         return Grouping(classes, np.array(of_class))
 
