@@ -1,4 +1,5 @@
 from .carrington import carrington_stack as carrington_stack
+from .corona import corona_map as corona_map
 from .events import event as event
 from .latent import class_densities as class_densities
 from .latent import projection as projection

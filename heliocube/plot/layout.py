@@ -76,6 +76,12 @@ def grid(rows: int, columns: int, size: Size, margins: Margins, spare: float = 0
     )
 
 
+def figure_of(cells: GridSpec) -> Figure:
+    """Return the figure that `grid` made."""
+    assert isinstance(cells.figure, Figure)
+    return cells.figure
+
+
 def axes(ax: Axes | None, size: Size = (6.5, 4), margins: Margins = USUAL) -> Axes:
     """Return `ax`, or if it is None the axes of a new figure."""
     return panels(ax, 1, 1, size, margins)[0]
@@ -94,8 +100,7 @@ def panels(
         return list(np.ravel(np.array(ax, object)))[:count]
     columns = min(columns, count)
     cells = grid(-(-count // columns), columns, size, margins, spare)
-    assert cells.figure is not None
-    return [cells.figure.add_subplot(cells[place]) for place in range(count)]
+    return [figure_of(cells).add_subplot(cells[place]) for place in range(count)]
 
 
 def stacked(

@@ -7,7 +7,7 @@ import xarray as xr
 from heliocube import variables
 from heliocube.report.findings import WindFindings
 
-MEASURES = ("probability", "v_max", "v_icme", "b", "bz_min", "dst_min", "gap_share")
+MEASURES = ("probability", "v_max", "v_icme", "b", "bz_min", "dst", "gap_share")
 KINDS = {"icme": "ICME", "stream": "stream", "shock": "shock"}
 CANDIDATES = 3
 
@@ -44,7 +44,6 @@ def _described(events: pd.DataFrame, origin: str) -> pd.DataFrame:
             "hours": (end - start) / pd.Timedelta("1h"),
         }
     )
-    events = events.rename(columns={"dst": "dst_min"})  # as Richardson and Cane name it
     for name in MEASURES:
         if name in events:
             table[name] = pd.to_numeric(events[name], errors="coerce").astype(float)
@@ -60,14 +59,16 @@ def _sources(events: pd.DataFrame, found: WindFindings) -> pd.Series:
         for event, candidates in ranked.sort_values("rank").groupby("event"):
             names = [_candidate(row) for row in candidates.to_dict("records")]
             sources[event] = "; or ".join(names)
-    if found.footpoints is not None:
+    if found.footpoints is not None and "footpoint_latitude" in found.footpoints:
         streams = events[events["kind"] == "stream"]
         sources[streams.index] = _footpoints(streams, found.footpoints)
     return sources
 
 
 def _candidate(row: dict[str, str | float | pd.Timestamp]) -> str:
-    name = f"NOAA {row['noaa']:.0f}" if pd.to_numeric(row["noaa"]) > 0 else "an unnumbered region"
+    if not pd.to_numeric(row["noaa"]) > 0:
+        return f"no candidate: {row['remark']}" if row.get("remark") else "no candidate"
+    name = f"NOAA {row['noaa']:.0f}"
     flare = row.get("goes_class")
     if not (isinstance(flare, str) and flare):
         return name

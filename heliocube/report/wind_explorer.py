@@ -36,7 +36,7 @@ _HEADINGS = (
     Heading("v_max", "Peak (km/s)", 80, "0"),
     Heading("b", "Field (nT)", 70, "0.0"),
     Heading("bz_min", "Least Bz (nT)", 85, "0.0"),
-    Heading("dst_min", "Least Dst (nT)", 90, "0"),
+    Heading("dst", "Least Dst (nT)", 90, "0"),
     Heading("gap_share", "Gaps", 45, "0%"),
     Heading("source", "Source", 300),
 )
@@ -118,8 +118,8 @@ def _sample_columns(
         # A sample far from all that the model saw has a nearest node, but is none of its hours.
         nodes = found.labels["node"].where(found.labels["label"] >= 0, variables.UNCLASSIFIED)
         columns["node"] = nodes.to_numpy()[rows].astype(np.int16)
-    if found.footpoints is not None:
-        for name in _FOOTPOINT:
+    for name in _FOOTPOINT:
+        if found.footpoints is not None and name in found.footpoints:
             columns[name] = found.footpoints[name].to_numpy()[rows].astype(np.float32).round()
     return columns
 

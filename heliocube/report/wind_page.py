@@ -8,7 +8,7 @@ from heliocube import variables
 from heliocube.errors import InputError
 from heliocube.models.som import SelfOrganizingMap
 from heliocube.models.wind import WindClassifier
-from heliocube.plot import carrington, latent, layout, style
+from heliocube.plot import carrington, corona, latent, layout, style
 from heliocube.plot import events as event_plots
 from heliocube.plot import wind as plots
 from heliocube.report import wind_explorer
@@ -27,7 +27,7 @@ _EVENT_COLUMNS = {
     "end": "End",
     "v_max": "Peak speed (km/s)",
     "b": "Field (nT)",
-    "dst_min": "Least Dst (nT)",
+    "dst": "Least Dst (nT)",
     "source": "Source",
 }
 _STABILITY = {"months": "fits on alternate months", "seeds": "two random seeds"}
@@ -46,6 +46,7 @@ def wind_report(found: WindFindings) -> str:
         _types(page, found, events)
         _trust(page, found)
         _back_to_the_sun(page, found)
+        _footpoints(page, found)
         _classes(page, found)
     _left_out(page, found)
     return page.render()
@@ -79,8 +80,11 @@ def _overview(page: Report, found: WindFindings, events: pd.DataFrame) -> None:
     page.facts(facts)
     page.bullets(found.record.headline)
     if found.scaled_to_1au:
+        scaled = "Types, classes and schemes"
+        if found.model is not None and not found.model.at_1au:
+            scaled = "Types and schemes, but not this saved model's classes,"
         page.text(
-            "Types, classes and schemes are those of the wind as it would be at 1 AU. The figures "
+            f"{scaled} are those of the wind as it would be at 1 AU. The figures "
             f"show the values as measured{_distances(found.sample)}."
         )
 
@@ -120,7 +124,7 @@ def _types(page: Report, found: WindFindings, events: pd.DataFrame) -> None:
     if found.yearly_shares is not None:
         percent = (100 * found.yearly_shares).round(1).rename_axis(index="year", columns=None)
         page.table(
-            percent.rename(columns=lambda name: str(name).replace("_", " ")),
+            percent.rename(columns=_words),
             "Each type's share of the year's classified time, in percent.",
         )
     icmes = events[(events["origin"] == "found") & (events["kind"] == "ICME")]
@@ -183,6 +187,41 @@ def _back_to_the_sun(page: Report, found: WindFindings) -> None:
         page.figure(stacked, f"The same, by {labels.short_name(leading[0])}.")
 
 
+def _footpoints(page: Report, found: WindFindings) -> None:
+    footpoints = found.footpoints
+    if found.maps is None or footpoints is None or "footpoint_latitude" not in footpoints:
+        return
+    traced = int(footpoints["footpoint_latitude"].count())
+    if not traced:
+        page.text("No synoptic map covers this wind, so it has no footpoints.")
+        return
+    types = found.labels.get("wind_type")
+    caption = (
+        "The rotation with the most footpoints: the photospheric field, the open regions and the "
+        "current sheet of its potential field, and the footpoints by type."
+    )
+    sectors = footpoints["sector_mismatch"].to_numpy()
+    if (sectors >= 0).any():
+        share = np.mean(sectors[sectors >= 0] == 0)
+        caption += (
+            f" Over all rotations, the model has the measured sector {share:.0%} of the time."
+        )
+    page.figure(corona.corona_map(found.maps, footpoints, types), caption)
+    if types is not None and "source_type" in footpoints:
+        counts = compare.matching_matrix(types, footpoints["source_type"])
+        counts = counts[counts.sum(axis=1) > 0].rename_axis(index="type", columns=None)
+        percent = 100 * counts.div(counts.sum(axis=1), axis=0)
+        page.table(
+            percent.round(1).rename(index=_words, columns=_words),
+            "Where each type's footpoints lie, in percent. Ejecta and sheaths do not follow the "
+            "field, so theirs mean little.",
+        )
+
+
+def _words(meaning: str) -> str:
+    return meaning.replace("_", " ")
+
+
 def _classes(page: Report, found: WindFindings) -> None:
     page.section("The fitted classes")
     if found.model is None or found.features is None:
@@ -225,7 +264,7 @@ def _class_tables(page: Report, found: WindFindings, model: WindClassifier) -> N
             matches = compare.crosstab(found.counts, label, found.labels[name])
             matches = matches.set_axis(list(names.values())).rename_axis("class")
             page.table(
-                matches.rename(columns=lambda meaning: meaning.replace("_", " ")),
+                matches.rename(columns=_words),
                 f"Samples in each class, by {labels.short_name(name)}.",
             )
 

@@ -38,6 +38,10 @@ SHORT_NAMES = {
     "spot_area": "spot area",
     "umbra_area": "umbra area",
     "unsigned_flux": "unsigned flux",
+    "mount_wilson": "NOAA's class",
+    "mount_wilson_estimate": "estimated class",
+    "complex_probability": "chance of complex",
+    "source_type": "source",
     "log_r": "log R",
     "log_r_coarse": "coarse log R",
 }
