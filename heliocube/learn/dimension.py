@@ -17,9 +17,9 @@ def linear_dimension(X: NDArray, share: float = 0.97) -> int:
     2
     """
     variances = np.linalg.eigvalsh(np.atleast_2d(np.cov(X.T)))[::-1]
-    return int(np.searchsorted(np.cumsum(variances), share * variances.sum())) + int(
-        variances[0] > 0
-    )
+    if not variances[0] > 0:
+        return 0
+    return int(np.searchsorted(np.cumsum(variances), share * variances.sum())) + 1
 
 
 def graph_dimension(X: NDArray, repeats: int = 5, random_state: int | None = 0) -> float:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import cache
 from math import exp, lgamma
+from typing import Literal, TypeAlias, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,14 +12,15 @@ from heliocube.errors import InputError, choose
 from heliocube.learn.neighbours import Queries
 from heliocube.parallel import threaded
 
-ESTIMATORS = ("corrected", "ensemble")
+Estimator: TypeAlias = Literal["corrected", "ensemble"]
+ESTIMATORS = get_args(Estimator)
 MIN_POINTS = 20  # the ensemble's largest k must fit in half a sample
 _LEVELS = np.linspace(0.3, 3, 30)  # the ensemble's k, in units of the root of the sample size
 
 
 def hellinger_matrix(
     samples: Sequence[NDArray],
-    estimator: str = "corrected",
+    estimator: Estimator = "corrected",
     *,
     k: int = 5,
     random_state: int | None = 0,
@@ -131,10 +133,11 @@ def _log_root_density(
     queries: Queries, sample: NDArray, ranks: NDArray, inside: bool = False
 ) -> NDArray[np.float32]:
     """Return half the log of the k-NN density, less a constant; infinite on a repeated point."""
+    itself = 1 if inside else 0  # A point of the sample is not its own neighbour.
     with np.errstate(divide="ignore"):
-        result = np.log(queries.squared_distances(sample, ranks + inside))
+        result = np.log(queries.squared_distances(sample, ranks + itself))
     result *= -sample.shape[1] / 4
-    result += np.log(ranks / (len(sample) - inside), dtype=np.float32)[:, None] / 2
+    result += np.log(ranks / (len(sample) - itself), dtype=np.float32)[:, None] / 2
     return result
 
 

@@ -6,13 +6,17 @@ out. LLVM lowers them for any processor.
 """
 
 from collections.abc import Callable
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 from llvmlite import ir
-from numba import extending, njit, types
+from numba import extending, types
+from numba.core.base import BaseContext
+from numba.core.typing import Context, Signature
 from numba.extending import models, register_model
 from numpy.typing import NDArray
+
+from heliocube.compiled import kernel
 
 PACKET = 16  # queries searched together
 LEAF = 16  # reference points in a leaf; a multiple of 4
@@ -20,8 +24,13 @@ FAR = 1e15  # the coordinate of padding; its square still fits in float32
 
 _VECTOR = ir.VectorType(ir.FloatType(), PACKET)
 _FAST = ("fast",)
+Values: TypeAlias = tuple[ir.Value, ...]
+# An operation's signature, and the function that emits its instructions.
+Operation: TypeAlias = tuple[
+    Signature, Callable[[BaseContext, ir.IRBuilder, Signature, Values], ir.Value | None]
+]
 # Callers leave out an intrinsic's first argument, which numba's own annotation does not allow.
-intrinsic: Callable[..., Callable[..., Any]] = extending.intrinsic
+intrinsic: Callable[[Callable[..., Operation]], Callable[..., ir.Value]] = extending.intrinsic
 
 
 class _Lanes(types.Type):
@@ -32,28 +41,34 @@ _LANES = _Lanes("lanes")
 register_model(_Lanes)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
 
 
-def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+def _address(
+    context: BaseContext, builder: ir.IRBuilder, signature: Signature, args: Values
+) -> ir.Value:
     data = context.make_array(signature.args[0])(context, builder, args[0]).data
     return builder.gep(builder.bitcast(data, _VECTOR.as_pointer()), [args[1]])
 
 
 @intrinsic
-def _load(typing: Any, array: Any, row: Any) -> Any:
+def _load(typing: Context, array: types.Type, row: types.Type) -> Operation:
     """Read a row of a contiguous (row, PACKET) array."""
     return _LANES(array, types.intp), lambda c, b, s, a: b.load(_address(c, b, s, a), align=4)
 
 
 @intrinsic
-def _store(typing: Any, array: Any, row: Any, lanes: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+def _store(typing: Context, array: types.Type, row: types.Type, lanes: types.Type) -> Operation:
+    def emit(
+        context: BaseContext, builder: ir.IRBuilder, signature: Signature, args: Values
+    ) -> None:
         builder.store(args[2], _address(context, builder, signature, args), align=4)
 
     return types.void(array, types.intp, lanes), emit
 
 
 @intrinsic
-def _fill(typing: Any, value: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+def _fill(typing: Context, value: types.Type) -> Operation:
+    def emit(
+        context: BaseContext, builder: ir.IRBuilder, signature: Signature, args: Values
+    ) -> ir.Value:
         first = builder.insert_element(_VECTOR(None), args[0], ir.IntType(32)(0))
         return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), PACKET)(None))
 
@@ -61,10 +76,12 @@ def _fill(typing: Any, value: Any) -> Any:
 
 
 @intrinsic
-def _add_square(typing: Any, total: Any, x: Any, y: Any) -> Any:
+def _add_square(typing: Context, total: types.Type, x: types.Type, y: types.Type) -> Operation:
     """Return total + (x - y) ** 2."""
 
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    def emit(
+        context: BaseContext, builder: ir.IRBuilder, signature: Signature, args: Values
+    ) -> ir.Value:
         gap = builder.fsub(args[1], args[2])
         return builder.fadd(args[0], builder.fmul(gap, gap, flags=_FAST), flags=_FAST)
 
@@ -72,25 +89,27 @@ def _add_square(typing: Any, total: Any, x: Any, y: Any) -> Any:
 
 
 @intrinsic
-def _least(typing: Any, x: Any, y: Any) -> Any:
+def _least(typing: Context, x: types.Type, y: types.Type) -> Operation:
     return _LANES(x, y), lambda c, b, s, a: b.select(b.fcmp_ordered("<", *a), *a)
 
 
 @intrinsic
-def _most(typing: Any, x: Any, y: Any) -> Any:
+def _most(typing: Context, x: types.Type, y: types.Type) -> Operation:
     return _LANES(x, y), lambda c, b, s, a: b.select(b.fcmp_ordered(">", *a), *a)
 
 
 @intrinsic
-def _any_less(typing: Any, x: Any, y: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+def _any_less(typing: Context, x: types.Type, y: types.Type) -> Operation:
+    def emit(
+        context: BaseContext, builder: ir.IRBuilder, signature: Signature, args: Values
+    ) -> ir.Value:
         bits = builder.bitcast(builder.fcmp_ordered("<", *args), ir.IntType(PACKET))
         return builder.icmp_unsigned("!=", bits, bits.type(0))
 
     return types.boolean(x, y), emit
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def squared_distances(
     packets: NDArray[np.float32],
     leaves: NDArray[np.float32],

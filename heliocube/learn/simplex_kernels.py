@@ -1,14 +1,15 @@
 """Least squares on the simplex, solved exactly by an active set."""
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
+
+from heliocube.compiled import kernel
 
 MAX_RANK = 62  # a support is the bits of one integer
 _SLOTS = 509  # solved supports kept; a prime, so that they spread
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def solve_on_simplex(gram: NDArray[np.float64], targets: NDArray, h: NDArray) -> None:
     """Minimise ``h @ gram @ h / 2 - target @ h`` for each row, with h >= 0 and summing to 1.
 
@@ -58,7 +59,7 @@ def solve_on_simplex(gram: NDArray[np.float64], targets: NDArray, h: NDArray) ->
             support |= 1 << entering
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _invert(gram: NDArray[np.float64], support: np.int64, out: NDArray[np.float64]) -> None:
     """Invert ``[[gram, 1], [1, 0]]`` on the support by Gauss-Jordan sweeps; the rest is 0."""
     rank = len(gram)

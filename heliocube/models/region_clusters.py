@@ -1,17 +1,26 @@
 """Clusters of regions, found from their pairwise distances."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
+from heliocube import plot
+from heliocube.aliases import Json
 from heliocube.errors import InputError
+from heliocube.geometry import Images
 from heliocube.models.base import Model
 from heliocube.patches import clustering
-from heliocube.patches.distances import mean_by, untied
-from heliocube.patches.groups import classes_of
+from heliocube.patches.distances import Elements, mean_by, untied
+from heliocube.patches.groups import Classes, classes_of
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+SAVED = ("label", "similarity", "embedding", "silhouette")
 
 
 def eacdc(
@@ -46,8 +55,9 @@ def eacdc(
     >>> distances.cluster.eacdc().labels.values.tolist()
     [0, 0, 0, 1, 1]
     """
-    options = {"n_clusters": n_clusters, "max_clusters": max_clusters, "random_state": random_state}
-    return RegionClusters(clustering.cluster(distances, "eacdc", **options))
+    return RegionClusters(
+        clustering.cluster(distances, "eacdc", n_clusters, max_clusters, random_state)
+    )
 
 
 def spectral(
@@ -61,8 +71,9 @@ def spectral(
 
     The parameters and result are those of `eacdc`.
     """
-    options = {"n_clusters": n_clusters, "max_clusters": max_clusters, "random_state": random_state}
-    return RegionClusters(clustering.cluster(distances, "spectral", **options))
+    return RegionClusters(
+        clustering.cluster(distances, "spectral", n_clusters, max_clusters, random_state)
+    )
 
 
 @dataclass(repr=False, eq=False)
@@ -107,7 +118,7 @@ class RegionClusters(Model, name="region_clusters"):
         label = rows, labels.astype(self.labels.dtype), self.labels.attrs
         return xr.Dataset({"label": label}, {rows: distances[rows].to_numpy()})
 
-    def agreement(self, classes: Any) -> float:
+    def agreement(self, classes: Classes) -> float:
         """Return the adjusted Rand index against another labelling of the regions."""
         return clustering.agreement(self.labels, classes)
 
@@ -116,7 +127,7 @@ class RegionClusters(Model, name="region_clusters"):
         means = mean_by(self.result["similarity"], self.labels)["mean"]
         return pd.DataFrame(means.to_pandas()).rename_axis(index="cluster", columns=None)
 
-    def sizes(self, by: Any = None, size: xr.DataArray | None = None) -> pd.DataFrame:
+    def sizes(self, by: Classes | None = None, size: xr.DataArray | None = None) -> pd.DataFrame:
         """Return the count, mean and median size of the regions of each cluster (Table 9).
 
         Parameters
@@ -139,7 +150,7 @@ class RegionClusters(Model, name="region_clusters"):
         It is the correlation ratio, which for two clusters is the size of Pearson's coefficient.
         """
         labels, log_r = self.labels.to_series().align(regions["log_r"].to_series(), join="inner")
-        values = pd.DataFrame({"R": 10**log_r - (log_r == 0), "log R": log_r}).dropna()
+        values = pd.DataFrame({"R": (10**log_r).mask(log_r == 0, 0), "log R": log_r}).dropna()
         return (values.groupby(labels).transform("mean").var() / values.var()) ** 0.5
 
     def table(self) -> pd.DataFrame:
@@ -147,7 +158,7 @@ class RegionClusters(Model, name="region_clusters"):
         counts = self.labels.to_series().value_counts().sort_index()
         return counts.rename_axis("cluster").to_frame("regions")
 
-    def summary(self) -> dict[str, Any]:
+    def summary(self) -> dict[str, Json]:
         """Return the method, the counts and the silhouette."""
         return {
             "method": self.result.attrs["parameters"]["method"],
@@ -158,7 +169,7 @@ class RegionClusters(Model, name="region_clusters"):
 
     def to_tree(self) -> xr.DataTree:
         """Return the whole state."""
-        return xr.DataTree(self.result.copy())
+        return xr.DataTree(self.result[[name for name in SAVED if name in self.result]])
 
     @classmethod
     def from_tree(cls, tree: xr.DataTree) -> Self:
@@ -172,28 +183,32 @@ class RegionClusterPlots:
 
     result: xr.Dataset
 
-    def embedding(self, by: Any = None, ax: Any = None) -> Any:
+    def embedding(
+        self, by: Classes | None = None, ax: "Sequence[Axes] | None" = None
+    ) -> "list[Axes]":
         """Draw the regions by similarity, marked by a class (Figure 6)."""
-        return _figures().embedding(self.result, by, ax)
+        return plot.embedding(self.result, by, ax)
 
-    def similarity(self, ax: Any = None) -> Any:
+    def similarity(self, ax: "Axes | None" = None) -> "Axes":
         """Draw each region's mean similarity against its first coordinate (Figure 7)."""
-        return _figures().mean_similarity(self.result, ax)
+        return plot.mean_similarity(self.result, ax)
 
-    def classes(self, by: Any, ax: Any = None) -> Any:
+    def classes(self, by: Classes, ax: "Axes | None" = None) -> "Axes":
         """Count the regions of each class in each cluster (Figure 8)."""
-        return _figures().classes_by_cluster(self.result["label"], by, ax)
+        return plot.classes_by_cluster(self.result["label"], by, ax)
 
-    def coefficients(self, scores: xr.Dataset, elements: Any = None, ax: Any = None) -> Any:
+    def coefficients(
+        self, scores: xr.Dataset, elements: Elements = None, ax: "Sequence[Axes] | None" = None
+    ) -> "list[Axes]":
         """Draw each cluster's histogram of coefficients (Figure 9)."""
-        return _figures().coefficient_histograms(scores, self.result["label"], elements, ax)
+        return plot.coefficient_histograms(scores, self.result["label"], elements, ax)
 
-    def gallery(self, source: Any, regions: xr.Dataset, count: int = 6, ax: Any = None) -> Any:
+    def gallery(
+        self,
+        source: Images,
+        regions: xr.Dataset,
+        count: int = 6,
+        ax: "Sequence[Axes] | None" = None,
+    ) -> "list[Axes]":
         """Draw `count` regions of each cluster, from the images and table that they came from."""
-        return _figures().gallery(source, regions, self.result["label"], count, ax)
-
-
-def _figures() -> Any:
-    from heliocube.plot import patches
-
-    return patches
+        return plot.gallery(source, regions, self.result["label"], count, ax)

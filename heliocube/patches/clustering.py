@@ -1,7 +1,7 @@
 """Cluster regions by their distances, and score the clusters against Mount Wilson classes."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Hashable, Sequence
+from typing import Literal, TypeAlias, get_args
 
 import numpy as np
 import xarray as xr
@@ -11,19 +11,23 @@ from heliocube.errors import InputError, choose
 from heliocube.learn.eacdc import dual_rooted_similarity
 from heliocube.learn.spectral import SpectralClustering, gaussian_similarity
 from heliocube.patches.distances import MAX_REGIONS, mix, square, untied
-from heliocube.patches.groups import classes_of, coarsen_classes
+from heliocube.patches.groups import Classes, classes_of, coarsen_classes
 from heliocube.store import provenance
 from heliocube.variables import attrs, flag_attrs
 
-METHODS = ("spectral", "eacdc")
+Method: TypeAlias = Literal["spectral", "eacdc"]
+METHODS = get_args(Method)
 WEIGHTS = tuple(np.arange(11) / 10)
 
 
-def cluster(distances: xr.DataArray, method: str, **options: Any) -> xr.Dataset:
-    """Return the labels, similarity, embedding and silhouettes of a matrix of distances.
-
-    `options` are those of `heliocube.learn.spectral.SpectralClustering`.
-    """
+def cluster(
+    distances: xr.DataArray,
+    method: Method,
+    n_clusters: int | None = None,
+    max_clusters: int = 8,
+    random_state: int | None = 0,
+) -> xr.Dataset:
+    """Return the labels, similarity, embedding and silhouettes of a matrix of distances."""
     choose("method", method, METHODS)
     if max(distances.sizes.values(), default=0) > MAX_REGIONS:
         raise InputError(f"this clusters a matrix of distances of at most {MAX_REGIONS:,} regions")
@@ -32,7 +36,7 @@ def cluster(distances: xr.DataArray, method: str, **options: Any) -> xr.Dataset:
     if not (np.isfinite(values).all() and np.allclose(values, values.T, atol=1e-6)):
         raise InputError("the distances must be finite and symmetric")
     np.fill_diagonal(values, 0)
-    estimator = SpectralClustering(**options)
+    estimator = SpectralClustering(n_clusters, max_clusters, random_state)
     estimator.check(len(values))
     if method == "eacdc":
         similarity = dual_rooted_similarity(untied(distances))
@@ -41,14 +45,10 @@ def cluster(distances: xr.DataArray, method: str, **options: Any) -> xr.Dataset:
     estimator.fit(similarity, values.clip(0))
 
     dim, scores = distances.dims[0], estimator.silhouettes_
-    meanings = [f"cluster_{number}" for number in range(estimator.labels_.max() + 1)]
+    options = {"n_clusters": n_clusters, "max_clusters": max_clusters, "random_state": random_state}
     return xr.Dataset(
         {
-            "label": (
-                dim,
-                estimator.labels_.astype(np.int16),
-                attrs("label") | flag_attrs(meanings),
-            ),
+            "label": label_variable(dim, estimator.labels_, estimator.labels_.max() + 1),
             "similarity": (distances.dims, similarity, attrs("similarity")),
             "embedding": ((dim, "component"), estimator.embedding_, attrs("embedding")),
             "silhouette": ("n_clusters", list(scores.values()), attrs("silhouette")),
@@ -59,7 +59,13 @@ def cluster(distances: xr.DataArray, method: str, **options: Any) -> xr.Dataset:
     )
 
 
-def agreement(labels: xr.DataArray, classes: Any) -> float:
+def label_variable(dim: Hashable, labels: np.ndarray, count: int) -> xr.Variable:
+    """Return cluster numbers as a labelling with `count` clusters."""
+    meanings = [f"cluster_{number}" for number in range(count)]
+    return xr.Variable((dim,), labels.astype(np.int16), attrs("label") | flag_attrs(meanings))
+
+
+def agreement(labels: xr.DataArray, classes: Classes) -> float:
     """Return the adjusted Rand index over the regions that have both; NaN with fewer than two."""
     ours, theirs = classes_of(labels).align(classes_of(classes), join="inner")
     return float(adjusted_rand_score(ours, theirs)) if len(ours) > 1 else np.nan
@@ -68,10 +74,10 @@ def agreement(labels: xr.DataArray, classes: Any) -> float:
 def sweep(
     sunspot: xr.DataArray,
     neutral_line: xr.DataArray,
-    classes: Any,
+    classes: Classes,
     *,
     weights: Sequence[float] = WEIGHTS,
-    method: str = "eacdc",
+    method: Method = "eacdc",
     random_state: int | None = 0,
 ) -> xr.DataArray:
     """Score each mix of two distances against Mount Wilson classes (Figures 10 and 11).
@@ -93,7 +99,8 @@ def sweep(
         The adjusted Rand index over ``(weight, n_clusters)``: 2, 3 and 4 clusters, each against
         as many merged classes.
     """
-    truths = {count: coarsen_classes(classes, count) for count in (2, 3, 4)}
+    counts: tuple[Literal[2, 3, 4], ...] = (2, 3, 4)
+    truths: dict[int, Classes] = {count: coarsen_classes(classes, count) for count in counts}
 
     def score(distances: xr.DataArray, count: int) -> float:
         found = cluster(distances, method, n_clusters=count, random_state=random_state)

@@ -1,7 +1,7 @@
 """Learn dictionaries of patches, compare them, and estimate the rank they need."""
 
 from itertools import combinations_with_replacement
-from typing import Any
+from typing import Literal, TypeAlias
 
 import numpy as np
 import xarray as xr
@@ -11,24 +11,25 @@ from heliocube.errors import InputError, choose
 from heliocube.learn.dimension import graph_dimension, linear_dimension
 from heliocube.learn.grassmann import grassmann_distance
 from heliocube.learn.nmf import SimplexNMF
-from heliocube.learn.rows import Rows, complete, even_ranks
+from heliocube.learn.rows import Array, Rows, complete, even_ranks
 from heliocube.learn.svd import UncentredSVD, gram
 from heliocube.parallel import threaded
-from heliocube.patches.groups import count_patches, per_patch, sample_groups
+from heliocube.patches.groups import Classes, count_patches, per_patch, sample_groups
 from heliocube.variables import attrs
 
-RANKS = {"svd": 6, "nmf": 8}
+Factorization: TypeAlias = Literal["svd", "nmf"]
+RANKS: dict[Factorization, int] = {"svd": 6, "nmf": 8}
 NMF_PATCHES = 30_000
 _POOL = 100_000  # patches of a class that the repeated draws come from
 
 
-def pixels_of(patches: Any) -> xr.DataArray:
+def pixels_of(patches: xr.Dataset | xr.DataArray) -> xr.DataArray:
     """Return the (patch, feature) pixels of what `extract` gave."""
     return per_patch(patches, "pixels", "patches.extract")
 
 
 def learn_dictionary(
-    pixels: Any, method: str, rank: int | None, max_patches: int = NMF_PATCHES
+    pixels: Array, method: Factorization, rank: int | None, max_patches: int = NMF_PATCHES
 ) -> tuple[np.ndarray, int]:
     """Return an (element, feature) dictionary, and the number of patches it was learned from."""
     rank = RANKS[choose("method", method, RANKS)] if rank is None else rank
@@ -52,8 +53,8 @@ def _gram_and_count(block: np.ndarray) -> tuple[np.ndarray, int]:
 
 def compare_dictionaries(
     patches: xr.Dataset,
-    by: Any,
-    method: str = "svd",
+    by: Classes,
+    method: Factorization = "svd",
     rank: int | None = None,
     *,
     repeats: int = 100,

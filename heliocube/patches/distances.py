@@ -1,7 +1,8 @@
 """Distances between regions or classes, from the distributions of their coefficients."""
 
 from collections.abc import Sequence
-from typing import Any
+from functools import partial
+from typing import Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -9,16 +10,16 @@ import xarray as xr
 from scipy.linalg import helmert
 
 from heliocube.errors import InputError
-from heliocube.learn.hellinger import MIN_POINTS, hellinger_matrix
-from heliocube.patches.groups import classes_of, count_patches, per_patch, sample_groups
+from heliocube.learn.hellinger import MIN_POINTS, Estimator, hellinger_matrix
+from heliocube.patches.groups import Classes, classes_of, count_patches, per_patch, sample_groups
 from heliocube.store import provenance
 from heliocube.variables import attrs
 
 MAX_REGIONS = 5000
-Elements = Sequence[int] | str | None
+Elements: TypeAlias = Sequence[int] | Literal["magnetogram", "continuum"] | None
 
 
-def coefficients_of(scores: Any, elements: Elements = None) -> xr.DataArray:
+def coefficients_of(scores: xr.Dataset | xr.DataArray, elements: Elements = None) -> xr.DataArray:
     """Return the (patch, element) coefficients, of all elements or those chosen."""
     values = per_patch(scores, "coefficients", "basis.transform")
     if elements is None:
@@ -37,10 +38,10 @@ def coefficients_of(scores: Any, elements: Elements = None) -> xr.DataArray:
 
 def hellinger(
     scores: xr.Dataset,
-    estimator: str = "corrected",
+    estimator: Estimator = "corrected",
     *,
     elements: Elements = None,
-    by: Any = None,
+    by: Classes | None = None,
     k: int = 5,
     min_patches: int = MIN_POINTS,
     max_patches: int = 5000,
@@ -99,19 +100,27 @@ def hellinger(
     if not samples:
         raise InputError(f"no region has the {needed} patches that a distance needs")
     points = full_rank(list(samples.values()))
-    options: dict[str, Any] = {"estimator": estimator, "k": k, "random_state": random_state}
-    estimates = hellinger_matrix(points, **options)
+    between = partial(hellinger_matrix, estimator=estimator, k=k, random_state=random_state)
+    estimates = between(points)
     if by is not None:
         rng = np.random.default_rng(random_state)
         halves = (np.array_split(rng.permutation(each), 2) for each in points)
-        np.fill_diagonal(estimates, [hellinger_matrix(pair, **options)[0, 1] for pair in halves])
+        np.fill_diagonal(estimates, [between(pair)[0, 1] for pair in halves])
 
     dims = ("region", "other_region") if by is None else ("group", "other_group")
     kept = counts.index.isin(list(samples))
-    coords: dict[str, Any] = dict.fromkeys(dims, counts.index[kept].to_numpy())
-    coords["n_patches"] = dims[0], counts[kept].to_numpy(), attrs("n_patches")
-    coords["unclipped"] = dims, estimates
-    options |= {"elements": values[values.dims[1]].to_numpy(), "max_patches": max_patches}
+    coords = {
+        **{dim: xr.Variable(dim, counts.index[kept].to_numpy()) for dim in dims},
+        "n_patches": xr.Variable(dims[0], counts[kept].to_numpy(), attrs("n_patches")),
+        "unclipped": xr.Variable(dims, estimates),
+    }
+    options = {
+        "estimator": estimator,
+        "k": k,
+        "random_state": random_state,
+        "elements": values[values.dims[1]].to_numpy().tolist(),
+        "max_patches": max_patches,
+    }
     record = provenance(options, scores.attrs.get("inputs", ()))
     record["too_few_patches"] = counts.index[~kept].tolist()
     return xr.DataArray(
@@ -127,7 +136,7 @@ def full_rank(samples: list[np.ndarray]) -> list[np.ndarray]:
     return samples
 
 
-def square(matrix: Any) -> xr.DataArray:
+def square(matrix: xr.DataArray) -> xr.DataArray:
     """Return a matrix over pairs with both axes in one order, or refuse what is none."""
     if isinstance(matrix, xr.DataArray) and matrix.ndim == 2:
         first, second = (matrix[dim].to_numpy() for dim in matrix.dims)
@@ -161,7 +170,7 @@ def mix(sunspot: xr.DataArray, neutral_line: xr.DataArray, weight: float = 0.5) 
     return mixed.assign_coords(unclipped=(sunspot.dims, blend("unclipped")))
 
 
-def mean_by(matrix: xr.DataArray, by: Any) -> xr.Dataset:
+def mean_by(matrix: xr.DataArray, by: Classes) -> xr.Dataset:
     """Average a matrix over the pairs of different regions in every two classes (Table 5).
 
     Parameters

@@ -1,6 +1,7 @@
 """Patches gathered by region or by class, in bounded memory."""
 
-from typing import Any
+from collections.abc import Hashable
+from typing import Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -12,8 +13,11 @@ from heliocube.parallel import spans
 CLASSES = ("alpha", "beta", "beta-gamma", "beta-gamma-delta")
 _BLOCK = 2**18
 
+Classes: TypeAlias = xr.Dataset | xr.DataArray | pd.Series
+"""A class for each region, or a region table for its ``mount_wilson``."""
 
-def per_patch(ds: Any, name: str, maker: str) -> xr.DataArray:
+
+def per_patch(ds: xr.Dataset | xr.DataArray, name: str, maker: str) -> xr.DataArray:
     """Return the variable `name` with ``patch`` first, or say which call makes it."""
     array = ds.get(name) if isinstance(ds, xr.Dataset) else ds
     if not isinstance(array, xr.DataArray) or array.ndim != 2 or "patch" not in array.dims:
@@ -21,7 +25,7 @@ def per_patch(ds: Any, name: str, maker: str) -> xr.DataArray:
     return array.transpose("patch", ...)
 
 
-def classes_of(classes: Any) -> pd.Series:
+def classes_of(classes: Classes) -> pd.Series:
     """Return a class for each region that has one.
 
     `classes` is a DataArray or Series over ``region``, or a region table for its ``mount_wilson``.
@@ -35,7 +39,7 @@ def classes_of(classes: Any) -> pd.Series:
     return series[series >= 0 if pd.api.types.is_numeric_dtype(series) else series != ""]
 
 
-def coarsen_classes(classes: Any, count: int = 2) -> pd.Series:
+def coarsen_classes(classes: Classes, count: Literal[2, 3, 4] = 2) -> pd.Series:
     """Merge Mount Wilson classes into the 2, 3 or 4 labels of Table 7 of Moon et al. (2016).
 
     Of the rarer classes, any with a delta counts as beta-gamma-delta, and gamma as beta-gamma.
@@ -51,14 +55,16 @@ def coarsen_classes(classes: Any, count: int = 2) -> pd.Series:
         4: CLASSES,
     }[choose("count", count, (2, 3, 4))]
 
-    def label(name: Any) -> str | None:
-        found = [word in str(name).lower() for word in ("alpha", "beta", "gamma", "delta")]
-        return names[np.flatnonzero(found)[-1]] if any(found) else None
+    def label(name: str) -> str | None:
+        for word, merged in zip(("delta", "gamma", "beta", "alpha"), names[::-1], strict=True):
+            if word in str(name).lower():
+                return merged
+        return "complex" if name == "complex" and count < 4 else None
 
     return classes_of(classes).map(label).dropna()
 
 
-def count_patches(values: xr.DataArray, by: Any = None) -> pd.Series:
+def count_patches(values: xr.DataArray, by: Classes | None = None) -> pd.Series:
     """Return the number of patches of each region, or of each class of `by`, in sorted order."""
     if "region" not in values.coords:
         raise InputError("the patches have no region coordinate")
@@ -69,8 +75,8 @@ def count_patches(values: xr.DataArray, by: Any = None) -> pd.Series:
 
 
 def sample_groups(
-    values: xr.DataArray, counts: pd.Series, limit: int, by: Any = None
-) -> dict[Any, np.ndarray]:
+    values: xr.DataArray, counts: pd.Series, limit: int, by: Classes | None = None
+) -> dict[Hashable, np.ndarray]:
     """Return at most `limit` finite patches, evenly spread, of each group in `counts`."""
     totals, seen = counts.to_numpy(), np.zeros(len(counts), int)
     classes = None if by is None else classes_of(by)
@@ -82,6 +88,7 @@ def sample_groups(
         group = group[rows]
         rank = seen[group] + pd.Series(group).groupby(group).cumcount().to_numpy()
         seen += np.bincount(group, minlength=len(seen))
+        # A patch is taken each time that its share of the limit passes a whole number.
         take = (rank + 1) * limit // totals[group] > rank * limit // totals[group]
         block = values.variable[span].to_numpy()[rows[take]]
         finite = np.isfinite(block).all(axis=1)
