@@ -45,7 +45,8 @@ def read_synoptic(paths: MapInputs) -> xr.Dataset:
         ``Br``, the radial field in gauss on the observatory's own scale, over ``(rotation,
         latitude, longitude)``, one map to a chunk. Rows are even in sine latitude, and longitudes
         are Carrington's. Each rotation has its middle ``time``, ``instrument`` and
-        ``source_file``. The attribute ``skipped`` lists each refused file with its cause.
+        ``source_file``. The attribute ``skipped`` lists each refused file with its cause, and
+        ``credit`` says how the observatory asks to be acknowledged.
 
     Raises
     ------
@@ -63,13 +64,13 @@ def read_synoptic(paths: MapInputs) -> xr.Dataset:
     return maps
 
 
-def _split(paths: MapInputs) -> tuple[list[Path], list["GenericMap"]]:
+def _split(paths: MapInputs, remarks: Remarks) -> tuple[list[Path], list["GenericMap"]]:
     """Return the files, and the sunpy Maps, among the inputs."""
     several = isinstance(paths, Iterable) and not isinstance(paths, str)
     given = list(paths) if several else [paths]
     maps = [item for item in given if hasattr(item, "meta")]
     others = [item for item in given if not hasattr(item, "meta")]
-    return (expand(others) if others or not maps else []), maps
+    return (expand(others, remarks) if others or not maps else []), maps
 
 
 def names_of(paths: MapInputs) -> list[str]:
@@ -81,7 +82,7 @@ def names_of(paths: MapInputs) -> list[str]:
 
 def scan(paths: MapInputs, remarks: Remarks, kind: str | None = None) -> list[Chart]:
     """Describe one map for each rotation, in order: those of `kind`, or of the commonest."""
-    files, maps = _split(paths)
+    files, maps = _split(paths, remarks)
     found = []
     for path in files:
         with remarks.skipping(), naming(path):
@@ -122,6 +123,7 @@ def cube_of(charts: Sequence[Chart], remarks: Remarks, inputs: list[str]) -> xr.
     }
     field = DIMS, da.stack(fields), {"long_name": "radial magnetic field", "units": "G"}
     record = {"source": first.observatory.name, "inputs": inputs, **remarks.attrs()}
+    record["credit"] = first.observatory.credit
     return xr.Dataset({"Br": field}, coords, record)
 
 
@@ -138,7 +140,7 @@ def as_maps(maps: xr.Dataset) -> xr.Dataset:
 
 def is_synoptic(paths: MapInputs) -> bool:
     """Tell whether the first image or chart among some files or Maps is a synoptic map."""
-    files, maps = _split(paths)
+    files, maps = _split(paths, Remarks())
     if maps:
         return is_whole_sun(Cards.from_meta(maps[0].meta), maps[0].data.shape)
     for path in files[:FILES_ASKED]:

@@ -66,6 +66,7 @@ def ingest_synoptic(
         maps = maps.isel(rotation=~np.isin(maps["rotation"], old["rotation"]))
         inputs, total = list(dict.fromkeys(old.attrs["inputs"] + inputs)), old.sizes["rotation"]
     record = {"heliocube_kind": KIND, "source": maps.attrs.get("source", "unknown")}
+    record["credit"] = maps.attrs.get("credit", "")
     maps = maps.drop_attrs(deep=False).assign_attrs(record | stores.provenance({}, inputs))
     size = max(1, PIXELS_AT_ONCE // (maps.sizes["latitude"] * maps.sizes["longitude"]))
     added = 0

@@ -2,4 +2,4 @@
 
 from heliocube.missions.synoptic.observatory import Observatory
 
-GONG = Observatory("GONG")
+GONG = Observatory("GONG", credit="GONG data, courtesy of NSO")

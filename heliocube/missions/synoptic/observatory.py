@@ -11,6 +11,8 @@ class Observatory:
     ----------
     name : str
         The cube's ``instrument``, and a word of the FITS keyword ``TELESCOP``.
+    credit : str
+        How it asks to be acknowledged.
     gauss_per_unit : float
         Of its text charts.
     line_of_sight : bool
@@ -24,6 +26,7 @@ class Observatory:
     """
 
     name: str
+    credit: str
     gauss_per_unit: float = 1.0
     line_of_sight: bool = False
     line_of_sight_marks: tuple[str, ...] = ()

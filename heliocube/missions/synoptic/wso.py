@@ -2,4 +2,9 @@
 
 from heliocube.missions.synoptic.observatory import Observatory
 
-WSO = Observatory("WSO", gauss_per_unit=0.01, line_of_sight=True)
+WSO = Observatory(
+    "WSO",
+    credit="Wilcox Solar Observatory data, courtesy of J.T. Hoeksema",
+    gauss_per_unit=0.01,
+    line_of_sight=True,
+)
