@@ -1,6 +1,6 @@
-"""Safe Zarr stores on any fsspec URL."""
+"""Safe Zarr stores on a disk or an object store."""
 
-from heliocube.store.commit import FORMAT, is_store, root_attrs, transaction
+from heliocube.store.commit import is_store, kind_of, recover, root_attrs, transaction
 from heliocube.store.datasets import (
     TIME_ENCODING,
     append,
@@ -12,6 +12,7 @@ from heliocube.store.datasets import (
     write,
 )
 from heliocube.store.folder import Location
+from heliocube.store.root import FORMAT
 
 __all__ = [
     "FORMAT",
@@ -19,10 +20,12 @@ __all__ = [
     "Location",
     "append",
     "is_store",
+    "kind_of",
     "plain",
     "provenance",
     "read",
     "read_tree",
+    "recover",
     "replacing",
     "root_attrs",
     "transaction",

@@ -1,56 +1,33 @@
-"""All-or-nothing changes to a Zarr store.
-
-Changes are staged inside the store's work folder. Writing one small file commits them, and they
-are then moved into place. If that is cut short, readers see the committed state through the
-stage, and the next writer finishes the move.
-"""
+"""Transactions on a Zarr store."""
 
 import contextlib
-import posixpath
-import warnings
 from collections.abc import Iterator
-from typing import Any
-from urllib.parse import unquote
 
-import zarr
 from zarr.abc.store import Store
-from zarr.storage import FsspecStore, LocalStore
 
+from heliocube.aliases import Attributes
 from heliocube.errors import InputError
 from heliocube.store.folder import WORK, Folder, Location, disk_errors
 from heliocube.store.lock import Lock
-from heliocube.store.overlay import Overlay
+from heliocube.store.publish import Stage, discard, finish
+from heliocube.store.root import read_root
+from heliocube.store.seal import seal
+from heliocube.store.snapshot import Snapshot
+from heliocube.store.views import Changing
 
-FORMAT = 1
-COMMITTED = f"{WORK}/committed.json"
-
-
-def _zarr_store(folder: Folder, *, read_only: bool) -> Store:
-    if folder.local:
-        return LocalStore(folder.root, read_only=read_only)
-    return FsspecStore.from_url(folder.url(), read_only=read_only)
+_STAGE = "stage-"
 
 
-def root_attrs(url: Location) -> dict[str, Any] | None:
+def root_attrs(url: Location) -> Attributes | None:
     """Return a store's root attributes, or None if `url` holds no Zarr 3 store.
 
     Raises
     ------
     InputError
-        If a later heliocube wrote it.
+        If a later heliocube wrote it, or its root is damaged.
     """
-    folder = Folder(url)
-    stage = folder.read_json(COMMITTED)
-    root = (stage and folder.read_json(f"{stage}/new/zarr.json")) or folder.read_json("zarr.json")
-    if not isinstance(root, dict):
-        return None
-    attrs: dict[str, Any] = root.get("attributes", {})
-    if attrs.get("heliocube_format", FORMAT) > FORMAT:
-        raise InputError(
-            f"{folder.name} has heliocube_format {attrs['heliocube_format']}, and this version "
-            f"reads up to {FORMAT}; upgrade heliocube"
-        )
-    return attrs
+    root = read_root(Folder(url))
+    return None if root is None else root.attrs
 
 
 def is_store(url: Location) -> bool:
@@ -58,46 +35,17 @@ def is_store(url: Location) -> bool:
     return "heliocube_format" in (root_attrs(url) or {})
 
 
-def committed(url: Location) -> Store:
-    """Return the last committed state of a store, for reading."""
-    folder = Folder(url)
-    if root_attrs(url) is None:
-        if folder.exists(WORK):
-            raise InputError(f"{folder.name} is unfinished; run the command that writes it again")
-        cause = "is not a Zarr 3 store" if folder.exists() else "does not exist"
-        raise InputError(f"{folder.name} {cause}")
-    base = _zarr_store(folder, read_only=True)
-    stage = folder.read_json(COMMITTED)
-    return Overlay(base, stage, read_only=True) if stage else base
+def kind_of(url: Location) -> str | None:
+    """Return what a store says that it holds, such as "wind" or "model"."""
+    kind = (root_attrs(url) or {}).get("heliocube_kind")
+    return None if kind is None else str(kind)
 
 
-def _finish(folder: Folder) -> None:
-    """Move a committed stage into place, and drop any other. Safe to repeat."""
-    if stage := folder.read_json(COMMITTED):
-        if folder.exists(f"{stage}/new/zarr.json"):
-            # Without its root, plain xarray cannot open the store half changed.
-            folder.remove("zarr.json")
-        for name in folder.entries(f"{stage}/gone"):
-            key = unquote(name)
-            folder.remove(key)
-            while key := posixpath.dirname(key):
-                folder.prune(key)
-        folder.remove(f"{stage}/gone")
-        folder.merge(f"{stage}/new", "")
-        folder.remove(COMMITTED)
-    for name in folder.entries(WORK):
-        if name.startswith("stage-"):
-            # A failed graph's last tasks may still be writing; the next writer tidies up.
-            with contextlib.suppress(OSError):
-                folder.remove(f"{WORK}/{name}")
-
-
-def _seal(overlay: Overlay) -> None:
-    zarr.open_group(overlay, mode="a").attrs["heliocube_format"] = FORMAT
-    overlay.supports_consolidated_metadata = True
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Consolidated metadata is currently not part")
-        zarr.consolidate_metadata(overlay)
+def recover(url: Location) -> None:
+    """Finish or drop the change that a killed writer left in a store, if there is one."""
+    if Folder(url).exists(WORK) and is_store(url):
+        with transaction(url):
+            pass
 
 
 @contextlib.contextmanager
@@ -117,18 +65,24 @@ def transaction(url: Location) -> Iterator[Store]:
         ``consolidated=False``.
     """
     folder = Folder(url)
-    if not is_store(url) and set(folder.entries()) - {WORK}:
+    # In this order, as another writer may commit in between.
+    if set(folder.entries()) - {WORK} and not is_store(url):
         raise InputError(f"{folder.name} exists and is not a heliocube store; choose another name")
     with disk_errors(folder), Lock(folder) as lock:
-        _finish(folder)
-        stage = f"{WORK}/stage-{lock.token}"
-        overlay = Overlay(_zarr_store(folder, read_only=False), stage)
+        root = read_root(folder)
+        finish(folder)
+        for name in folder.entries(WORK):
+            if name.startswith(_STAGE):
+                discard(Stage(folder, f"{WORK}/{name}"))
+        base = None if root is None else Snapshot(folder, root)
+        stage = Stage(folder, f"{WORK}/{_STAGE}{lock.token}")
         try:
-            yield overlay
-            if folder.exists(stage):
-                _seal(overlay)
-                lock.check()
-                folder.write_json(COMMITTED, stage)
-        finally:
-            lock.check()
-            _finish(folder)
+            yield Changing(base, stage)
+            if not folder.exists(stage.name):
+                return
+            seal(stage, base)
+            stage.prepare()
+        except BaseException:
+            discard(stage)
+            raise
+        stage.commit(lock)

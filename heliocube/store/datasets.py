@@ -2,44 +2,77 @@
 
 import contextlib
 import json
-from collections.abc import Hashable, Iterator, Mapping
-from typing import Any
+from collections.abc import Hashable, Iterable, Iterator, Mapping
+from typing import Literal, TypedDict, Unpack, overload
 
 import numpy as np
 import xarray as xr
 import zarr
 from zarr.abc.store import Store
 
+from heliocube.aliases import Attributes, Json
 from heliocube.errors import InputError
-from heliocube.store.commit import committed, root_attrs, transaction
-from heliocube.store.folder import Location
+from heliocube.notes import first_few
+from heliocube.store.commit import root_attrs, transaction
+from heliocube.store.folder import Folder, Location
+from heliocube.store.snapshot import TIME_UNITS, Snapshot
+from heliocube.store.views import Reading
 from heliocube.version import __version__
 
 CHUNK_VALUES = 2**18
-TIME_ENCODING = {"units": "nanoseconds since 1970-01-01", "dtype": "int64"}
+TIME_ENCODING = {"units": TIME_UNITS, "dtype": "int64"}
 
 
-def plain(value: Any) -> Any:
-    """Return `value` as JSON would give it back: lists, numbers and text."""
+class ReadOptions(TypedDict, total=False):
+    """The options of `xarray.open_dataset` that a store is read with."""
 
-    def convert(item: Any) -> Any:
-        is_numbers = isinstance(item, np.ndarray | np.generic) and item.dtype.kind in "biufU"
-        return item.tolist() if is_numbers and not hasattr(item, "unit") else str(item)
+    chunks: dict[str, int] | Literal["auto"] | None
+    cache: bool
+    create_default_indexes: bool
+    drop_variables: str | list[str]
 
-    return json.loads(json.dumps(value, default=convert))
+
+@overload
+def plain(value: Mapping[str, object] | Mapping[Hashable, object]) -> Attributes: ...
+@overload
+def plain(value: object) -> Json: ...
+def plain(value: object) -> Json:
+    """Return any value as JSON would give it back: lists, numbers and text."""
+    return json.loads(encoded(json.dumps(value, default=_as_json, ensure_ascii=False)))
 
 
-def provenance(parameters: Mapping[str, Any], inputs: Any = ()) -> dict[str, Any]:
+def _as_json(item: object) -> Json:
+    is_plain = isinstance(item, np.ndarray | np.generic) and not hasattr(item, "unit")
+    if is_plain and np.asarray(item).dtype.kind in "biufU":
+        return np.asarray(item).tolist()
+    return str(item)
+
+
+def encoded(text: str) -> bytes:
+    """Return text as UTF-8, with "?" for each byte of a file's name that was not."""
+    return text.encode(errors="replace")
+
+
+def provenance(parameters: Mapping[str, object], inputs: Iterable[str] | None = ()) -> Attributes:
     """Return the attributes that record how a product was made."""
-    record = {"heliocube_version": __version__, "parameters": parameters, "inputs": inputs}
-    return dict(plain(record))
+    return plain({"heliocube_version": __version__, "parameters": parameters, "inputs": inputs})
+
+
+def _as_text(values: np.ndarray) -> np.ndarray:
+    text = np.dtypes.StringDType()
+    try:
+        return np.asarray(values, dtype=text)
+    except (UnicodeEncodeError, TypeError):
+        return np.array([encoded(str(item)).decode() for item in values.flat], text).reshape(
+            values.shape
+        )
 
 
 def _storable(ds: xr.Dataset) -> xr.Dataset:
     """Drop the encoding that `ds` was read with, and give text one variable-length type."""
     ds = ds.drop_encoding()
     text = {
-        name: v.copy(data=np.asarray(v.values, dtype=np.dtypes.StringDType()))
+        name: v.copy(data=_as_text(v.values))
         for name, v in ds.variables.items()
         if v.dtype.kind in "UO"
     }
@@ -49,10 +82,10 @@ def _storable(ds: xr.Dataset) -> xr.Dataset:
     return ds
 
 
-def _encoding(ds: xr.Dataset, growing: str | None) -> dict[Hashable, dict[str, Any]]:
-    encoding: dict[Hashable, dict[str, Any]] = {}
+def _encoding(ds: xr.Dataset, growing: str | None) -> dict[Hashable, dict[str, Json]]:
+    encoding: dict[Hashable, dict[str, Json]] = {}
     for name, variable in ds.variables.items():
-        entry: dict[str, Any] = dict(TIME_ENCODING) if variable.dtype.kind == "M" else {}
+        entry: dict[str, Json] = dict(TIME_ENCODING) if variable.dtype.kind == "M" else {}
         if variable.chunks:
             entry["chunks"] = tuple(max(1, *sizes) for sizes in variable.chunks)
         elif variable.ndim:
@@ -138,20 +171,28 @@ def append(ds: xr.Dataset, target: Location | Store, dim: str, group: str | None
     return None
 
 
-def _options(store: Store) -> dict[str, Any]:
-    return {
-        "engine": "zarr",
-        "consolidated": None if store.supports_consolidated_metadata else False,
-    }
+def _reading(url: Location, group: str | None) -> Reading:
+    snapshot = Snapshot.of(Folder(url))
+    if group is not None:
+        nodes = snapshot.root.nodes
+        groups = [path for path in nodes if path and nodes[path]["node_type"] == "group"]
+        if group.strip("/") not in ["", *groups]:
+            held = f"it has {first_few(groups, 8)}" if groups else "it has none"
+            raise InputError(f"{url} has no group {group!r}; {held}")
+    return Reading(snapshot)
 
 
-def read(url: Location, group: str | None = None, **options: Any) -> xr.Dataset:
-    """Open one group of a store lazily. `options` go to `xarray.open_dataset`."""
-    store: Any = committed(url)
-    return xr.open_dataset(store, group=group, **{"chunks": {}, **_options(store), **options})
+def read(url: Location, group: str | None = None, **options: Unpack[ReadOptions]) -> xr.Dataset:
+    """Open one group of a store lazily, as it is now. `options` go to `xarray.open_dataset`."""
+    options.setdefault("chunks", {})
+    store = _reading(url, group)
+    return xr.open_dataset(store, engine="zarr", group=group, consolidated=True, **options)  # type: ignore[arg-type]
 
 
-def read_tree(url: Location, **options: Any) -> xr.DataTree:
-    """Open a whole store lazily. `options` go to `xarray.open_datatree`."""
-    store: Any = committed(url)
-    return xr.open_datatree(store, **{"chunks": {}, **_options(store), **options})
+def read_tree(
+    url: Location, group: str | None = None, **options: Unpack[ReadOptions]
+) -> xr.DataTree:
+    """Open a group, by default the root, with all below it. `options` are as for `read`."""
+    options.setdefault("chunks", {})
+    store = _reading(url, group)
+    return xr.open_datatree(store, engine="zarr", group=group, consolidated=True, **options)  # type: ignore[arg-type]

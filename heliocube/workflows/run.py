@@ -1,158 +1,142 @@
 """The output folder of a job: locked, resumable, and changed only once the job has succeeded."""
 
 import contextlib
-import hashlib
 import json
-from collections.abc import Iterable, Iterator, Mapping
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import BinaryIO, TypedDict, TypeVar
 
-import dask.base
 import pandas as pd
-import xarray as xr
 
 from heliocube import store
+from heliocube.aliases import Attributes
 from heliocube.errors import InputError
-from heliocube.io.paths import expand, listed
+from heliocube.io.paths import listed
+from heliocube.store.datasets import encoded
 from heliocube.store.folder import WORK, Folder, disk_errors
 from heliocube.store.lock import Lock
-from heliocube.store.outputs import job_files
+from heliocube.store.outputs import SUMMARY, job_files
+from heliocube.store.publish import COMMITTED, Stage, finish
+from heliocube.summary import Summary
 from heliocube.version import __version__
+from heliocube.workflows.fingerprint import JobInput, fingerprint
 
+T = TypeVar("T")
+S = TypeVar("S", bound=Summary)
 PRODUCTS = ("result.zarr", "model.zarr", "classes.csv", "regions.csv", "report.html")
-SUMMARY = "summary.json"
 _RUN = f"{WORK}/run"
+_RECORD = f"{_RUN}/record.json"
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
-def fingerprint(source: Any) -> str | None:
-    """Return a digest that changes when an input does: files, a store, a cube or a table."""
-    if source is None:
-        return None
-    if isinstance(source, pd.DataFrame):
-        # Dask would hash a table's pickle, which can differ between equal tables.
-        text = {name: str for name, dtype in source.dtypes.items() if dtype.kind == "O"}
-        rows = pd.util.hash_pandas_object(source.astype(text)).to_numpy()
-        return dask.base.tokenize([str(name) for name in source.columns], rows)
-    if isinstance(source, xr.Dataset | xr.DataTree):
-        return dask.base.tokenize(source)
-    state: list[Any] = []
-    for item in listed(source):
-        if isinstance(item, pd.DataFrame):
-            state.append(fingerprint(item))
-        elif store.root_attrs(item) is not None:
-            state.append([Folder(item).url(), Folder(item).read_json("zarr.json")])
-        else:
-            for path in expand(item):
-                stat = Path(path).stat()
-                state.append([str(Path(path).resolve()), stat.st_size, stat.st_mtime_ns])
-    return hashlib.sha256(json.dumps(state, sort_keys=True).encode()).hexdigest()
+class JobRecord(TypedDict):
+    """All that decides a job's result."""
+
+    job: str
+    heliocube_version: str
+    parameters: Attributes
+    input_digests: dict[str, str | None]
 
 
-def as_text(value: Any) -> Any:
+def as_text(value: T) -> T | str:
     """Keep a spreadsheet from running a cell as a formula."""
-    risky = isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r"))
-    return f"'{value}" if risky else value
+    if isinstance(value, str) and value.startswith(_FORMULA_STARTS):
+        return f"'{value}"
+    return value
 
 
 class Run:
     """A job under way. Get one from `start`.
 
     Everything is written to a work folder, which a killed job finds again as it left it.
+
+    Attributes
+    ----------
+    record : JobRecord
+    published : Summary or None
+        The job's summary, if it was killed while publishing and so has nothing left to do.
     """
 
-    def __init__(self, folder: Folder, record: dict[str, Any], lock: Lock, products) -> None:
-        self.products = products
-        self.published = None
-        self.folder = folder
+    def __init__(self, lock: Lock, record: JobRecord, products: Sequence[str]) -> None:
+        self.folder = lock.folder
         self.record = record
+        self.published: Summary | None = None
         self._lock = lock
+        self._products = products
+        self._stage = Stage(self.folder, _RUN)
 
     def product(self, name: str) -> str:
-        """Return the address at which to write one of `PRODUCTS`."""
-        return self.folder.url(f"{_RUN}/products/{name}")
+        """Return the address at which to write one of the job's products."""
+        return self.folder.url(self._place(name))
 
     def scratch(self, name: str) -> str:
         """Return the address of a store that is kept for a resumed job, and not published."""
         return self.folder.url(f"{_RUN}/scratch/{name}")
 
-    def open(self, name: str) -> Any:
-        """Open one of `PRODUCTS` to write bytes."""
-        self.folder.make(f"{_RUN}/products")
-        return self.folder.fs.open(self.folder.path(f"{_RUN}/products/{name}"), "wb")
+    def open(self, name: str) -> BinaryIO:
+        """Open one of the job's products to write bytes."""
+        return self.folder.create(self._place(name))
+
+    def _place(self, name: str) -> str:
+        if name not in self._products:
+            raise ValueError(f"the {self.record['job']} job has not declared {name}")
+        return self._stage.new(name)
 
     def write_text(self, name: str, text: str) -> None:
         """Write a text product."""
         with self.open(name) as file:
-            file.write(text.encode())
+            file.write(encoded(text))
 
     def write_csv(self, name: str, parts: Iterable[pd.DataFrame]) -> None:
         """Write a table a part at a time, without its index. Text stays text in a spreadsheet."""
         with self.open(name) as file:
             for number, part in enumerate(parts):
-                text = part.select_dtypes(exclude=["number", "bool", "datetime"])
-                part = part.assign(**{str(c): part[c].map(as_text) for c in text.columns})
-                rows = part.rename(columns=as_text).to_csv(
+                text = part.select_dtypes(exclude=["number", "bool", "datetime", "datetimetz"])
+                safe = part.assign(**{str(column): part[column].map(as_text) for column in text})
+                rows = safe.rename(columns=as_text).to_csv(
                     header=number == 0, index=False, date_format="%Y-%m-%dT%H:%M:%S"
                 )
-                file.write(rows.encode())
+                file.write(encoded(rows))
 
-    def publish(self, summary: Mapping[str, Any]) -> dict[str, Any]:
+    def publish(self, summary: S) -> S:
         """Replace the folder's earlier output by this job's, and return the full summary."""
-        written = self.folder.entries(f"{_RUN}/products")
-        full = {
-            **self.record,
-            "out": self.folder.name,
-            "files": [name for name in self.products if name in written],
-            **summary,
-        }
+        files = self.written()
+        full = store.plain({**self.record, "out": self.folder.name, "files": files, **summary})
         # NaN is not JSON.
-        full = json.loads(json.dumps(store.plain(full)), parse_constant=lambda _: None)
-        self._lock.check()
-        self.folder.write_json(f"{_RUN}/{SUMMARY}", full)
-        _finish_publishing(self.folder)
-        return dict(full)
+        published = json.loads(json.dumps(full), parse_constant=lambda _: None)
+        self.folder.write_json(self._stage.new(SUMMARY), published)
+        _refuse_foreign(self.folder, files)
+        self._stage.delete_nothing()
+        for name in job_files(self.folder):
+            self._stage.delete(name)
+        self._stage.prepare()
+        self._stage.commit(self._lock)
+        return published
 
-
-def _finish_publishing(folder: Folder) -> None:
-    """Swap a finished job's products in. Safe to repeat; the summary is the last to arrive."""
-    summary = folder.read_json(f"{_RUN}/{SUMMARY}")
-    if summary is None:
-        return
-    if folder.read_json(f"{_RUN}/old.json") is None:
-        folder.write_json(f"{_RUN}/old.json", job_files(folder))
-    for name in folder.read_json(f"{_RUN}/old.json"):
-        if name.endswith(".zarr"):
-            folder.remove(f"{name}/zarr.json")  # Half a store must not open.
-        folder.remove(name)
-    folder.write_json(f"{_RUN}/old.json", [])
-    for name in folder.entries(f"{_RUN}/products"):
-        move = folder.merge if name.endswith(".zarr") and not folder.local else folder.move
-        move(f"{_RUN}/products/{name}", name)
-    folder.write_json(SUMMARY, summary)
-    _discard(folder)
-
-
-def _discard(folder: Folder) -> None:
-    for name in ("record.json", SUMMARY, ""):
-        folder.remove(f"{_RUN}/{name}")
+    def written(self) -> list[str]:
+        """List the products that have been written so far."""
+        found = self.folder.entries(self._stage.new())
+        return [name for name in self._products if name in found]
 
 
 def settle(out: store.Location) -> None:
-    """Finish publishing a job that was cut short, before any of its products is read."""
+    """Finish publishing a job that was cut short. Call it before any input is opened."""
     folder = Folder(out)
-    if folder.exists(f"{_RUN}/{SUMMARY}"):
-        with Lock(folder):
-            _finish_publishing(folder)
+    if folder.exists(COMMITTED):
+        # The work folder is left, so that `start` can tell that the job never ended.
+        with Lock(folder, tidy=False):
+            finish(folder)
 
 
 @contextlib.contextmanager
 def start(
     out: store.Location,
     job: str,
-    parameters: Mapping[str, Any],
-    inputs: Mapping[str, Any],
+    parameters: Mapping[str, object],
+    inputs: Mapping[str, JobInput],
     *,
-    products: Iterable[str] = PRODUCTS,
+    products: Sequence[str] = PRODUCTS,
     restart: bool = False,
 ) -> Iterator[Run]:
     """Begin a job in the folder `out`, or resume the same one if it was cut short.
@@ -167,42 +151,99 @@ def start(
         The settings that decide the result.
     inputs : mapping
         Each input by name, in any form that `fingerprint` takes.
+    products : sequence of str
+        The files and stores that the job may write, besides its summary.
     restart : bool
         Discard an unfinished job, which otherwise must match this one.
     """
     folder = Folder(out)
-    if folder.local and Path(folder.root).is_file():
-        raise InputError(f"{folder.name} is a file, not a folder")
     if store.is_store(out):
         raise InputError(f"{folder.name} is a store; give another folder for the output")
-    record = {
-        "job": job,
-        "heliocube_version": __version__,
-        "parameters": store.plain(parameters),
-        "input_digests": {name: fingerprint(source) for name, source in inputs.items()},
-    }
+    record = JobRecord(
+        job=job,
+        heliocube_version=__version__,
+        parameters=store.plain(parameters),
+        input_digests={name: fingerprint(source) for name, source in inputs.items()},
+    )
+    was_cut_short = folder.exists(WORK)
     with disk_errors(folder), Lock(folder) as lock:
-        _finish_publishing(folder)
-        if foreign := {SUMMARY, *products}.intersection(folder.entries()) - set(job_files(folder)):
-            raise InputError(
-                f"{folder.name} holds {min(foreign)}, which no heliocube job wrote; "
-                "give another folder for the output"
-            )
-        earlier = None if restart else folder.read_json(f"{_RUN}/record.json")
-        if earlier is None:
+        finish(folder)
+        folder.require_inside([_RUN])
+        _refuse_foreign(folder, products)
+        run = Run(lock, record, products)
+        if was_cut_short and not folder.exists(_RECORD):
+            run.published = _published(folder, record, inputs)
+        if run.published is not None:
             _discard(folder)
-            folder.write_json(f"{_RUN}/record.json", record)
-        elif earlier != record:
-            changed = next(key for key in record if earlier.get(key) != record[key])
-            what = {"job": "command", "input_digests": "inputs"}.get(changed, changed)
-            raise InputError(
-                f"{folder.name} holds an unfinished job with different {what}; run that again "
-                "to resume it, or pass --restart to discard it"
-            )
+            yield run
+            return
+        resumed = _begin(run, restart=restart)
         try:
-            yield Run(folder, record, lock, products)
+            yield run
         except InputError:
             # The user must change something, so there is nothing to resume.
-            if earlier is None:
+            if not resumed and not folder.exists(COMMITTED):
                 _discard(folder)
             raise
+
+
+def _refuse_foreign(folder: Folder, products: Iterable[str]) -> None:
+    taken = {SUMMARY, *products}.intersection(folder.entries())
+    if foreign := taken - set(job_files(folder)):
+        raise InputError(
+            f"{folder.name} holds {min(foreign)}, which no heliocube job wrote; "
+            "give another folder for the output"
+        )
+
+
+def _begin(run: Run, *, restart: bool) -> bool:
+    """Make the work folder ready for `run`, and tell whether it resumes an earlier try."""
+    earlier = None if restart else run.folder.read_json(_RECORD)
+    if not isinstance(earlier, dict):
+        _discard(run.folder)
+        run.folder.write_json(_RECORD, store.plain(run.record))
+        return False
+    if difference := _difference(earlier, run.record):
+        raise InputError(
+            f"{run.folder.name} holds an unfinished job with different {difference}; run that "
+            "again to resume it, or pass --restart to discard it"
+        )
+    for name in run.written():
+        store.recover(run.product(name))
+    return True
+
+
+def _difference(earlier: Attributes, record: JobRecord) -> str | None:
+    """Name the first thing in which two jobs differ."""
+    words = {"job": "command", "input_digests": "inputs"}
+    for key, value in record.items():
+        if json.dumps(earlier.get(key), sort_keys=True) != json.dumps(value, sort_keys=True):
+            return words.get(key, key)
+    return None
+
+
+def _published(folder: Folder, record: JobRecord, inputs: Mapping[str, JobInput]) -> Summary | None:
+    """Return the folder's summary, if it is this very job's and all its files are there."""
+    files = job_files(folder)
+    if not files:
+        return None
+    summary = json.loads(folder.read(SUMMARY) or b"")
+    places = {_resolved(folder.url(name)) for name in files}
+    for name, source in inputs.items():
+        paths = [item for item in listed(source) if isinstance(item, str | os.PathLike)]
+        # The job has replaced this input, as `--update` does its model, and must not do so twice.
+        if places.intersection(map(_resolved, paths)):
+            summary.setdefault("input_digests", {})[name] = record["input_digests"][name]
+    if _difference(summary, record) or not set(summary["files"]) <= set(files):
+        return None
+    return json.loads(folder.read(SUMMARY) or b"")
+
+
+def _resolved(location: store.Location) -> str:
+    folder = Folder(location)
+    return str(Path(folder.root).resolve()) if folder.local else folder.url()
+
+
+def _discard(folder: Folder) -> None:
+    folder.remove(_RECORD)  # First, so that half a job's work is never resumed.
+    folder.remove(_RUN)

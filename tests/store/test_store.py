@@ -24,7 +24,7 @@ def test_appended_times_are_exact_in_plain_xarray(tmp_path):
         store.append(xr.Dataset({"v": ("time", [1.0])}, {"time": [time]}), tmp_path / "s", "time")
     ds = xr.open_zarr(tmp_path / "s")
     np.testing.assert_array_equal(ds.time, times)
-    assert ds.attrs["heliocube_format"] == 1
+    assert ds.attrs["heliocube_format"] == 2
     assert sorted(path.name for path in (tmp_path / "s").iterdir()) == ["time", "v", "zarr.json"]
 
 
@@ -104,9 +104,9 @@ def test_what_is_not_ours_is_kept(tmp_path):
 def test_a_newer_format_is_refused_by_name(tmp_path):
     store.write(rows(0, 2), tmp_path)
     root = json.loads((tmp_path / "zarr.json").read_text())
-    root["attributes"]["heliocube_format"] = 2
+    root["attributes"]["heliocube_format"] = 3
     (tmp_path / "zarr.json").write_text(json.dumps(root))
-    with pytest.raises(InputError, match="heliocube_format 2"):
+    with pytest.raises(InputError, match="heliocube_format 3"):
         store.read(tmp_path)
 
 

@@ -1,6 +1,6 @@
 import pandas as pd
 
-from heliocube.workflows.run import fingerprint
+from heliocube.workflows.fingerprint import fingerprint
 
 
 def test_a_table_is_known_by_its_content_alone():

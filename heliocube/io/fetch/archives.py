@@ -18,8 +18,8 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedCo
 from heliocube.errors import HeliocubeWarning, InputError, choose, require_extra
 from heliocube.io.fetch import hapi, jsoc, lists
 from heliocube.io.fetch.transfer import AbsentError, Job, save
-from heliocube.notes import first_few
 from heliocube.io.times import duration, to_time
+from heliocube.notes import first_few
 
 _NOAA = "https://www.ngdc.noaa.gov/stp/space-weather"
 ADDRESSES = {
