@@ -7,7 +7,8 @@ from typer import Argument, Option
 
 from heliocube.cli import options as o
 from heliocube.cli.job import job
-from heliocube.cli.output import conclude, say
+from heliocube.cli.output import Ending, conclude, say
+from heliocube.notes import counted
 
 
 def ingest(
@@ -22,25 +23,37 @@ def ingest(
     workers: o.Workers = None,
     scheduler: o.Scheduler = None,
 ) -> None:
-    """Create or extend a store of solar wind or of images."""
+    """Create or extend a store of solar wind, images or synoptic maps."""
     options = o.reading(quality, columns, units, cadence=cadence, day_first=day_first, swics=swics)
     with job(workers, scheduler):
         from heliocube.io import cubes
+        from heliocube.store import kind_of
         from heliocube.workflows.progress import track
 
         done = cubes.ingest(inputs, store, track=partial(track, description="Reading"), **options)
     if "rows" in done:
-        added, held = f"{len(done['added']):,} files", "{rows:,} rows of {cadence}".format(**done)
+        added = counted(len(done["added"]), "file")
+        held = f"{done['rows']:,} rows of {done['cadence']}"
     else:
-        added, held = f"{done['added']:,} images", f"{done['total']:,}"
-    conclude(done | {"headline": [f"Added {added}; {store} holds {held}"]})
+        added = counted(done["added"], "map" if kind_of(store) == "synoptic" else "image")
+        held = f"{done['total']:,}"
+    headline = f"Added {added}; {store} holds {held}"
+    conclude(Ending(headline=[headline], notes=done["notes"], skipped=done["skipped"]))
 
 
-def info(store: Annotated[str, Argument(help="A cube, a result.zarr or a model.zarr.")]) -> None:
+def info(
+    store: Annotated[str, Argument(help="A cube, a result.zarr or a model.zarr.")],
+    check: Annotated[bool, Option("--check", help="Verify every chunk first.")] = False,
+) -> None:
     """Show a store's span, variables, coverage, gaps and provenance."""
     import heliocube as hc
-    from heliocube.store import root_attrs
+    from heliocube.store import kind_of
+    from heliocube.store.check import check as check_store
 
-    is_model = (root_attrs(store) or {}).get("heliocube_kind") == "model"
-    for line in repr(hc.load_model(store) if is_model else hc.info(store)).split("\n"):
+    verdict = check_store(store) if check else None
+    described = hc.load_model(store) if kind_of(store) == "model" else hc.info(store)
+    for line in repr(described).split("\n"):
         say(line)
+    if verdict:
+        say("")
+        say(f"Checked: {verdict}")

@@ -1,45 +1,81 @@
-"""Stores of either kind: filling and opening them."""
+"""Stores of any kind: filling and opening them."""
 
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+import contextlib
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import PurePath
+from typing import Literal, TypeAlias, TypedDict, Unpack, overload
 
 import pandas as pd
 import xarray as xr
 
 from heliocube import store as stores
+from heliocube.aliases import Duration, Instant
 from heliocube.errors import InputError
-from heliocube.io import images, wind
-from heliocube.io.paths import expand, listed, reusable
+from heliocube.geometry import Images, cubes_in
+from heliocube.io import images, synoptic, wind
+from heliocube.io.images.read import as_tree
+from heliocube.io.images.scan import ImageInputs
+from heliocube.io.paths import Paths, expand, listed, reusable
+from heliocube.store.faults import ChangedStoreError
+
+Kind: TypeAlias = Literal["wind", "images", "synoptic"]
+Inputs: TypeAlias = Paths | ImageInputs | pd.DataFrame | xr.Dataset
+_OPTIONS_OF_IMAGES = {"batch_size"}
+_TRIES = 3
 
 
-def _is_images(paths: Any, store: stores.Location) -> bool:
+class IngestOptions(TypedDict, total=False):
+    """The options of `read_wind`, and `batch_size` for images."""
+
+    cadence: Duration | None
+    quality: str | Sequence[int] | None
+    columns: Mapping[str, str] | None
+    units: Mapping[str, str] | None
+    start: Instant | None
+    end: Instant | None
+    day_first: bool | None
+    swics: str | None
+    spacecraft: str | None
+    batch_size: int
+
+
+def _kind_of(paths: Inputs, store: stores.Location) -> Kind:
+    """Tell what is to be ingested: by its type, or else by the store, or else by the files."""
     if isinstance(paths, xr.Dataset):
-        return bool({"continuum", "magnetogram"} & set(paths))
+        if "rotation" in paths.coords:
+            return "synoptic"
+        return "images" if {"continuum", "magnetogram"} & set(paths) else "wind"
     items = listed(paths)
-    if any(hasattr(item, "wcs") or hasattr(item, "maps") for item in items):
-        return True
     if any(isinstance(item, pd.DataFrame) or hasattr(item, "to_dataframe") for item in items):
-        return False
-    kind = (stores.root_attrs(store) or {}).get("heliocube_kind")
-    return kind == "images" or (kind != "wind" and any(map(images.is_fits, expand(paths))))
+        return "wind"
+    if any(hasattr(item, "wcs") or hasattr(item, "maps") for item in items):
+        return "synoptic" if synoptic.is_synoptic(paths) else "images"
+    held = stores.kind_of(store)
+    if held in ("wind", "images", "synoptic"):
+        return held
+    if synoptic.is_synoptic(paths):
+        return "synoptic"
+    return "images" if any(map(images.is_fits, expand(paths))) else "wind"
 
 
 def ingest(
-    paths: Any,
+    paths: Inputs,
     store: stores.Location,
     *,
-    track: Callable[[Sequence[Any]], Iterable[Any]] = iter,
-    **options: Any,
-) -> dict[str, Any]:
-    """Create or extend a store of solar wind or of images.
+    track: Callable[[Sequence], Iterable] = iter,
+    **options: Unpack[IngestOptions],
+) -> Mapping[str, object]:
+    """Create or extend a store of solar wind, of images or of synoptic maps.
 
     Files may come in any order, and those already stored are passed over. A run that was cut
     short is finished by running it again.
 
     Parameters
     ----------
-    paths : paths, or objects that `read_wind` or `read_images` take
-        Files, folders or patterns. A new store is one of images if any file is FITS.
+    paths : paths, or objects that `read_wind`, `read_images` or `read_synoptic` take
+        Files, folders or patterns. A new store is one of images if any file is FITS, unless they
+        are synoptic maps.
     store : str or path
         A local folder or an fsspec URL.
     track : callable, optional
@@ -53,15 +89,27 @@ def ingest(
         What was `added`, the files `skipped` with their causes, and `notes`.
     """
     paths = reusable(paths)
-    if not _is_images(paths, store):
+    # A run that finds nothing to add must still finish the commit of one that was killed.
+    stores.recover(store)
+    kind = _kind_of(paths, store)
+    if kind == "wind":
         return wind.ingest_wind(paths, store, track=track, **options)
-    if unknown := sorted(options.keys() - {"batch_size"}):
-        raise InputError(f"{', '.join(unknown)} applies to solar wind, and these are images")
-    return images.ingest_images(paths, store, track=track, **options)
+    if kind == "images":
+        if unknown := sorted(options.keys() - _OPTIONS_OF_IMAGES):
+            raise InputError(f"{', '.join(unknown)} applies to solar wind, and these are images")
+        return images.ingest_images(paths, store, track=track, **options)
+    if options:
+        raise InputError(f"{', '.join(options)} does not apply to synoptic maps")
+    return synoptic.ingest_synoptic(paths, store, track=track)
 
 
-def open(store: stores.Location, *, rows: int | None = None) -> xr.Dataset:
-    """Open a store lazily.
+def open(
+    store: stores.Location, *, rows: int | None = None, group: str | None = None
+) -> xr.Dataset | xr.DataTree:
+    """Open a store lazily, as it is now.
+
+    If a later ingest changes values that have not been read yet, reading them raises an
+    `InputError` that says to reopen the store. So does damage, naming the array.
 
     Parameters
     ----------
@@ -70,33 +118,87 @@ def open(store: stores.Location, *, rows: int | None = None) -> xr.Dataset:
     rows : int, optional
         For a time series, the samples in a Dask chunk. By default, as stored. A cluster does
         better with fewer and longer chunks, such as ``2**19``.
+    group : str, optional
+        A part of the store, such as the ``"masks"`` or ``"spots"`` of the sun job's result. It may
+        also end the address: ``"out/result.zarr/masks"``.
 
     Returns
     -------
-    xarray.Dataset
-        Sorted by time. An image store gives the paired view that `read_images` does.
+    xarray.Dataset or xarray.DataTree
+        Sorted by time. An image store gives the paired view that `read_images` does. Cutouts of
+        several shapes, and their masks, give a tree of cubes.
     """
-    attrs = stores.root_attrs(store) or {}
-    if attrs.get("heliocube_kind") == "images":
-        return images.open_images(store)
-    if attrs.get("heliocube_kind") == "model":
+    # Opening reads the coordinates, which a commit may replace at that very moment.
+    for _ in range(_TRIES - 1):
+        with contextlib.suppress(ChangedStoreError):
+            return _open(store, rows, group)
+    return _open(store, rows, group)
+
+
+def _open(url: stores.Location, rows: int | None, group: str | None) -> xr.Dataset | xr.DataTree:
+    store, path = stores.locate(url)
+    path = f"{path}/{group or ''}".strip("/")
+    kind = stores.kind_of(store)
+    if kind == "model":
         raise InputError(f"{store} is a saved model; open it with load_model")
-    ds = stores.read(store, chunks={"time": rows} if rows else {})
-    if attrs.get("unfinished") and "time" not in ds:
+    if path and any(other.startswith(f"{path}/") for other in stores.groups(store)):
+        return stores.read_tree(store, path)
+    if kind == "images" and not path:
+        return images.open_images(store)
+    if kind == "synoptic" and not path:
+        return synoptic.open_synoptic(store)
+    ds = stores.read(store, path or None, chunks={"time": rows} if rows else {})
+    if ds.attrs.get("unfinished") and "time" not in ds:
         raise InputError(f"{store} is unfinished; run ingest again to finish it")
     ds.attrs.pop("ingested", None)
     in_order = "time" not in ds.indexes or ds.indexes["time"].is_monotonic_increasing
     return ds if in_order else ds.sortby("time")
 
 
-def open_if_store(paths: Any, kind: str, rows: int | None = None) -> xr.Dataset | None:
-    """Open a job's input if it is a store, which must be of this kind. Return None for files."""
+@overload
+def open_if_store(
+    paths: Inputs, kind: Literal["wind", "synoptic"], rows: int | None = None
+) -> xr.Dataset | None: ...
+@overload
+def open_if_store(
+    paths: Inputs, kind: Literal["images"], rows: int | None = None
+) -> Images | None: ...
+def open_if_store(paths: Inputs, kind: Kind, rows: int | None = None) -> Images | None:
+    """Open a job's input if it is a store, which must be of this kind. Return None for files.
+
+    Several stores of images, such as MDI's and HMI's, give one tree.
+    """
     items = listed(paths)
-    if all(stores.root_attrs(item) is None for item in items):
+    urls = [
+        item
+        for item in items
+        if isinstance(item, str | os.PathLike) and stores.root_attrs(item) is not None
+    ]
+    if not urls:
         return None
-    if len(items) > 1:
+    if len(urls) < len(items):
+        raise InputError("a store and files cannot be given together; ingest the files first")
+    if len(urls) > 1 and kind != "images":
         raise InputError("a store must be the only input")
-    ds = open(items[0], rows=rows)
-    if (found := ds.attrs.get("heliocube_kind", kind)) != kind:
-        raise InputError(f"{items[0]} is a store of {found}, not of {kind}")
-    return ds
+    for url in urls:
+        if (found := stores.kind_of(url) or kind) != kind:
+            raise InputError(f"{url} is a store of {found}, not of {kind}")
+    return open(urls[0], rows=rows) if len(urls) == 1 else _side_by_side(urls)
+
+
+def _side_by_side(urls: Sequence[stores.Location]) -> xr.DataTree:
+    """Open image stores as one tree, with each cube named after its store."""
+    opened = {url: open(url) for url in urls}
+    cubes: dict[str, xr.Dataset] = {}
+    for url, source in opened.items():
+        for path, cube in cubes_in(source).items():
+            name = path.strip("/").replace("/", "_") or PurePath(url).stem
+            while name in cubes:
+                name += "_"
+            cubes[name] = cube
+    tree = as_tree(cubes)
+    for key in ("inputs", "skipped", "notes"):
+        lines = [line for source in opened.values() for line in source.attrs.get(key, [])]
+        tree.attrs[key] = list(dict.fromkeys(lines))
+    tree.attrs["simulated"] = int(any(source.attrs.get("simulated") for source in opened.values()))
+    return tree

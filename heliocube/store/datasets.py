@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import posixpath
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from typing import Literal, TypedDict, Unpack, overload
 
@@ -13,8 +14,8 @@ from zarr.abc.store import Store
 from heliocube.aliases import Attributes, Json
 from heliocube.errors import InputError
 from heliocube.notes import first_few
-from heliocube.store.commit import root_attrs, transaction
-from heliocube.store.folder import Folder, Location
+from heliocube.store.commit import is_store, root_attrs, transaction
+from heliocube.store.folder import METADATA, Folder, Location
 from heliocube.store.snapshot import TIME_UNITS, Snapshot
 from heliocube.store.views import Reading
 from heliocube.version import __version__
@@ -171,14 +172,29 @@ def append(ds: xr.Dataset, target: Location | Store, dim: str, group: str | None
     return None
 
 
+def locate(url: Location) -> tuple[Location, str]:
+    """Split the address of a group, such as ``result.zarr/masks``, into its store and its path."""
+    folder, path = Folder(url), ""
+    while folder.exists(METADATA) and not is_store(folder.url()):
+        parent, name = posixpath.split(folder.url())
+        if not name:
+            break
+        folder, path = Folder(parent), posixpath.join(name, path)
+        if is_store(parent):
+            return parent, path.rstrip("/")
+    return url, ""
+
+
+def groups(url: Location) -> list[str]:
+    """List the paths of a store's groups, without the root."""
+    return Snapshot.of(Folder(url)).groups()
+
+
 def _reading(url: Location, group: str | None) -> Reading:
     snapshot = Snapshot.of(Folder(url))
-    if group is not None:
-        nodes = snapshot.root.nodes
-        groups = [path for path in nodes if path and nodes[path]["node_type"] == "group"]
-        if group.strip("/") not in ["", *groups]:
-            held = f"it has {first_few(groups, 8)}" if groups else "it has none"
-            raise InputError(f"{url} has no group {group!r}; {held}")
+    if group and group.strip("/") not in ["", *snapshot.groups()]:
+        held = first_few(snapshot.groups(), 8) or "none"
+        raise InputError(f"{url} has no group {group!r}; it has {held}")
     return Reading(snapshot)
 
 

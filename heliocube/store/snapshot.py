@@ -42,15 +42,21 @@ class Snapshot:
             raise InputError(f"{folder.name} is unfinished; run the command that writes it again")
         if not folder.exists():
             raise InputError(f"{folder.name} does not exist")
-        raise InputError(f"{folder.name} is not a Zarr 3 store: it has no group's {METADATA}")
+        raise InputError(f"{folder.name} is not a Zarr 3 store, or has lost its {METADATA}")
 
-    def is_current(self) -> bool:
-        """Tell whether no commit has followed this state."""
-        return root_content(self.folder) == self._opened.content
+    def require_current(self) -> None:
+        """Raise if a commit has followed this state."""
+        if root_content(self.folder) != self._opened.content:
+            raise ChangedStoreError.of(self.folder)
 
     def arrays(self) -> list[str]:
         """List the paths of the arrays."""
         return [path for path, node in self.root.nodes.items() if node["node_type"] == "array"]
+
+    def groups(self) -> list[str]:
+        """List the paths of the groups, without the root."""
+        nodes = self.root.nodes
+        return [path for path in nodes if path and nodes[path]["node_type"] == "group"]
 
     def chunks(self, array: str) -> list[str]:
         """List the chunks that an array has. The others hold only its fill value."""
@@ -102,8 +108,7 @@ class Snapshot:
         content = committed_file(self.folder, f"{array}/{name}")
         if content is not None and zlib.crc32(content) == checksum:
             return content
-        if not self.is_current():
-            raise ChangedStoreError.of(self.folder)
+        self.require_current()
         fault = "is missing" if content is None else "does not match its checksum"
         raise self._damage(array, name, fault)
 
@@ -116,8 +121,7 @@ class Snapshot:
             return None
         array, chunk = place
         content = committed_file(self.folder, key)
-        if not self.is_current():
-            raise ChangedStoreError.of(self.folder)
+        self.require_current()
         if content is None and chunk in self._time_chunks(array):
             raise self._damage(array, chunk, "is missing")
         if content is not None and not _unpacks(

@@ -1,37 +1,45 @@
 """Progress on a terminal or in a notebook."""
 
 import contextlib
-from collections.abc import Iterator, Sequence
+import time
+from collections.abc import Callable, Iterator, Sequence
 from contextvars import ContextVar
-from typing import Any, TypeVar
+from functools import partial
+from typing import NotRequired, TypedDict, TypeVar
 
 from dask.callbacks import Callback
+from dask.typing import Graph, Key
 from rich.console import Console
 from rich.markup import escape
-from rich.progress import BarColumn, Progress, SpinnerColumn, TimeElapsedColumn
+from rich.progress import BarColumn, Progress, SpinnerColumn, TaskID, TimeElapsedColumn
 
 T = TypeVar("T")
 _display: ContextVar[Progress | None] = ContextVar("display", default=None)
 
 
-class _GraphBar(Callback):
-    """A bar for whichever graph Dask's local scheduler is running."""
+class _GraphState(TypedDict):
+    """The part of a local scheduler's state that is used here."""
 
-    def __init__(self, display: Progress) -> None:
-        super().__init__()
-        self.display = display
-        self.bars: dict[int, Any] = {}
+    ready: list[Key]
+    waiting: dict[Key, set[Key]]
+    heliocube_bar: NotRequired[TaskID]
 
-    def _start_state(self, graph: Any, state: dict[str, Any]) -> None:
+
+def _graph_bars(display: Progress) -> Callback:
+    """Return a callback that shows a bar for each graph that Dask's local scheduler runs."""
+
+    def start(graph: Graph, state: _GraphState) -> None:
         total = len(state["ready"]) + len(state["waiting"])
-        self.bars[id(state)] = self.display.add_task("  chunks", total=total)
+        state["heliocube_bar"] = display.add_task("  chunks", total=total)
 
-    def _posttask(self, key: Any, result: Any, graph: Any, state: Any, worker: Any) -> None:
-        self.display.advance(self.bars[id(state)])
+    def advance(key: Key, result: object, graph: Graph, state: _GraphState, worker: int) -> None:
+        display.advance(state["heliocube_bar"])
 
-    def _finish(self, graph: Any, state: Any, failed: bool) -> None:
-        if id(state) in self.bars:
-            self.display.remove_task(self.bars.pop(id(state)))
+    def finish(graph: Graph, state: _GraphState, failed: bool) -> None:
+        if "heliocube_bar" in state:
+            display.remove_task(state["heliocube_bar"])
+
+    return Callback(start_state=start, posttask=advance, finish=finish)
 
 
 @contextlib.contextmanager
@@ -56,33 +64,39 @@ def progress() -> Iterator[None]:
         with contextlib.ExitStack() as stack:
             if live:
                 stack.enter_context(display)
-                stack.enter_context(_GraphBar(display))
+                stack.enter_context(_graph_bars(display))
             yield
     finally:
         _display.reset(token)
 
 
-def track(items: Sequence[T], description: str) -> Iterator[T]:
-    """Yield `items`, with a bar if `progress` is on."""
+@contextlib.contextmanager
+def _bar(description: str, total: int | None) -> Iterator[Callable[[], None]]:
+    """Show a bar during a block, if `progress` is on. Yield the call that advances it."""
     display = _display.get()
     if display is None:
-        yield from items
+        yield lambda: None
         return
-    bar = display.add_task(escape(description), total=len(items) if len(items) > 1 else None)
+    bar = display.add_task(escape(description), total=total)
+    started = time.monotonic()
     try:
-        for item in items:
-            yield item
-            display.advance(bar)
-        seconds = next(task.elapsed for task in display.tasks if task.id == bar)
-        if seconds and seconds >= 1:
-            display.console.print(f"{escape(description)} ({seconds:.0f} s)", style="dim")
+        yield partial(display.advance, bar)
     finally:
         display.remove_task(bar)
+    if (seconds := time.monotonic() - started) >= 1:
+        display.console.print(f"{escape(description)} ({seconds:.0f} s)", style="dim")
+
+
+def track(items: Sequence[T], description: str) -> Iterator[T]:
+    """Yield `items`, with a bar if `progress` is on."""
+    with _bar(description, len(items) if len(items) > 1 else None) as advance:
+        for item in items:
+            yield item
+            advance()
 
 
 @contextlib.contextmanager
 def step(description: str) -> Iterator[None]:
     """Show one step of a job while it runs, if `progress` is on."""
-    with contextlib.closing(track([None], description)) as steps:  # type: ignore[type-var]
-        for _ in steps:
-            yield
+    with _bar(description, None):
+        yield
