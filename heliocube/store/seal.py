@@ -52,7 +52,8 @@ def _nodes(
             document = json.loads(stage.folder.read(stage.new(key)) or b"")
             nodes[posixpath.dirname(key)] = parse_node(document)
     attrs = nodes[""]["attributes"] if "" in nodes else {}
-    attrs = attrs | {"heliocube_format": FORMAT}
+    # In one order, so that a change that changes nothing leaves the same root.
+    attrs = dict(sorted((attrs | {"heliocube_format": FORMAT}).items()))
     return nodes | {"": Node(attributes=attrs, zarr_format=3, node_type="group")}
 
 
