@@ -1,5 +1,5 @@
-"""Download wind data, images and catalogs from their archives."""
+"""Download wind data, images, synoptic maps and catalogs from their archives."""
 
-from heliocube.io.fetch.archives import ADDRESSES, PRODUCTS, fetch
+from heliocube.io.fetch.archives import ADDRESSES, PRODUCTS, default_folder, fetch
 
-__all__ = ["ADDRESSES", "PRODUCTS", "fetch"]
+__all__ = ["ADDRESSES", "PRODUCTS", "default_folder", "fetch"]

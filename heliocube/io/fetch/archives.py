@@ -1,104 +1,124 @@
-"""Which archive serves what, and the run over their files."""
+"""Which archive serves what, and the call that fetches it."""
 
 import os
 import re
-import warnings
 from collections.abc import Callable, Iterable, Mapping
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
 from functools import partial
-from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Literal, NamedTuple, TypeAlias
 
 import pandas as pd
-from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
 
-from heliocube.errors import HeliocubeWarning, InputError, choose, require_extra
-from heliocube.io.fetch import hapi, jsoc, lists
-from heliocube.io.fetch.transfer import AbsentError, Job, save
+from heliocube import missions
+from heliocube.aliases import Duration, Instant
+from heliocube.errors import InputError, choose, require_extra
+from heliocube.io.fetch import hapi, jsoc, lists, synoptic
+from heliocube.io.fetch.run import Downloads, showing
+from heliocube.io.fetch.transfer import Job, Order
 from heliocube.io.times import duration, to_time
-from heliocube.notes import first_few
+from heliocube.notes import Remarks, first_few, warn
 
+What: TypeAlias = Literal["ace", "omni", "coho", "mdi", "synoptic", "catalogs"]
 _NOAA = "https://www.ngdc.noaa.gov/stp/space-weather"
 ADDRESSES = {
     "ace": "https://cdaweb.gsfc.nasa.gov/hapi",
+    "coho": "https://cdaweb.gsfc.nasa.gov/hapi",
     "omni2": "https://spdf.gsfc.nasa.gov/pub/data/omni/low_res_omni",
     "mdi": "http://jsoc.stanford.edu",
+    "wso": "http://wso.stanford.edu/synoptic",
+    "hmi": "http://jsoc.stanford.edu/data/hmi/synoptic",
     "srs": f"{_NOAA}/swpc-products/daily_reports/solar_region_summaries",
     "icme": "https://izw1.caltech.edu/ACE/ASC/DATA/level3",
     "shocks": "https://lweb.cfa.harvard.edu/shocks/ac_master_data",
     "goes": f"{_NOAA}/solar-data/solar-features/solar-flares/x-rays/goes/xrs",
     "debrecen": "http://fenyi.solarobs.epss.hun-ren.hu/ftp/pub/DPD/data",
 }
-PRODUCTS = {
+# What is fetched by default. For "coho", the spacecraft decides.
+PRODUCTS: dict[str, tuple[str, ...]] = {
     "ace": ("AC_H2_MFI", "AC_H2_SWE", "AC_H2_SWI"),
     "omni": ("omni2",),
+    "coho": (),
     "mdi": ("mdi.fd_M_96m_lev182", "mdi.fd_Ic_06h"),
+    "synoptic": ("wso",),
     "catalogs": ("srs", "icme", "shocks", "goes", "debrecen"),
 }
 CONNECTIONS = 4
-# A product is given up when this many files in a row fail: its server is down.
-MAX_FAILURES = 4
-_QUEUE = 512
-
-_Lister = Callable[[pd.Timestamp, pd.Timestamp], Iterable[Job]]
-
-
-@dataclass
-class _Run:
-    folder: Path
-    display: Progress
-    files: list[Path] = field(default_factory=list)
-    absent: list[str] = field(default_factory=list)
-    failures: list[str] = field(default_factory=list)
-
-    def get(self, product: str, jobs: Iterable[Job]) -> None:
-        bar, jobs = self.display.add_task(product, total=0), iter(jobs)
-        total = in_a_row = 0
-        pool = ThreadPoolExecutor(CONNECTIONS)
-        try:
-            while queue := list(islice(jobs, _QUEUE)):
-                self.display.update(bar, total=(total := total + len(queue)))
-                futures = [pool.submit(save, job, self.folder) for job in queue]
-                for job, future in zip(queue, futures, strict=True):
-                    try:
-                        self.files.append(future.result())
-                        in_a_row = 0
-                    except AbsentError:
-                        self.absent.append(Path(job.name).name)
-                    except InputError as error:
-                        self.failures.append(str(error))
-                        if (in_a_row := in_a_row + 1) == MAX_FAILURES:
-                            return
-                    self.display.advance(bar)
-        finally:
-            pool.shutdown(cancel_futures=True)
-        if not total:
-            self.absent.append(product)
+# JSOC asks for one connection at a time.
+_AT_JSOC = ("mdi", "hmi")
+_PLAIN_FILES: dict[str, dict[str, Callable[[Order], Iterable[Job]]]] = {
+    "omni": {"omni2": lists.omni2},
+    "synoptic": {"wso": synoptic.wso, "hmi": synoptic.hmi},
+    "catalogs": {
+        "srs": lists.srs,
+        "icme": lists.icme,
+        "shocks": lists.shocks,
+        "goes": lists.goes,
+        "debrecen": lists.debrecen,
+    },
+}
+# "AC_H2_MFI" or "mdi.fd_Ic_06h". The name goes into queries and file names.
+_DATASET = re.compile(r"\w[\w.@]*")
 
 
-def _lister(what: str, product: str, addresses: Mapping[str, str], every: Any) -> _Lister:
-    if what in ("omni", "catalogs"):
-        lister = getattr(lists, choose("a product", product, PRODUCTS[what]))
-        return partial(lister, addresses[product].rstrip("/"))
-    # The name goes into queries and file names.
-    if not re.fullmatch(r"\w[\w.@]*", product):
-        raise InputError(f"{product!r} is not the name of a dataset, such as {PRODUCTS[what][0]}")
-    if what == "ace":
-        return partial(hapi.jobs, product, addresses[what].rstrip("/"))
-    return partial(jsoc.jobs, product, every, addresses[what].rstrip("/"))
+class _Product(NamedTuple):
+    """A product, the key of its archive's address, and the call that lists its files."""
+
+    name: str
+    archive: str
+    jobs: Callable[[Order], Iterable[Job]]
+
+
+def _product(what: str, name: str) -> _Product:
+    if what in _PLAIN_FILES:
+        listers = _PLAIN_FILES[what]
+        return _Product(name, name, listers[choose("a product", name, listers)])
+    if not _DATASET.fullmatch(name):
+        raise InputError(f"{name!r} is not the name of a dataset, such as {PRODUCTS[what][0]}")
+    return _Product(name, what, partial(jsoc.jobs if what == "mdi" else hapi.jobs, name))
+
+
+def _coho_dataset(spacecraft: str | None) -> str:
+    craft = missions.find_spacecraft(spacecraft or "")
+    if craft is not None and craft.coho_dataset:
+        return craft.coho_dataset
+    names = ", ".join(each.name for each in missions.all_spacecraft() if each.coho_dataset)
+    given = f", not {spacecraft!r}" if spacecraft else ""
+    raise InputError(f"coho needs a spacecraft, one of {names}{given}")
+
+
+def _products(
+    what: str, names: str | Iterable[str] | None, spacecraft: str | None
+) -> list[_Product]:
+    choose("what", what, PRODUCTS)
+    if what == "coho":
+        if names:
+            raise InputError("coho has one product for each spacecraft; give only the spacecraft")
+        return [_product(what, _coho_dataset(spacecraft))]
+    if spacecraft is not None:
+        raise InputError("spacecraft applies only to coho")
+    chosen = [names] if isinstance(names, str) else names or PRODUCTS[what]
+    return [_product(what, name) for name in dict.fromkeys(chosen)]
+
+
+def default_folder(what: str, spacecraft: str | None = None) -> Path:
+    """Return where files go unless a folder is given."""
+    if what == "catalogs":
+        return Path("catalogs")
+    # Apart, since a folder that mixes spacecraft cannot be read as one series.
+    if craft := missions.find_spacecraft(spacecraft or ""):
+        return Path("downloads", what, craft.name.lower().replace(" ", "-"))
+    return Path("downloads", what)
 
 
 def fetch(
-    what: str,
-    start: Any,
-    end: Any,
+    what: What,
+    start: Instant,
+    end: Instant,
     folder: str | os.PathLike[str] | None = None,
     *,
+    spacecraft: str | None = None,
     products: str | Iterable[str] | None = None,
-    every: Any = None,
+    every: Duration | None = None,
     addresses: Mapping[str, str] | None = None,
     progress: bool = True,
 ) -> list[Path]:
@@ -108,15 +128,19 @@ def fetch(
 
     Parameters
     ----------
-    what : {"ace", "omni", "mdi", "catalogs"}
+    what : {"ace", "omni", "coho", "mdi", "synoptic", "catalogs"}
     start, end : str, datetime, numpy.datetime64 or astropy.time.Time
         `start` is included and `end` is not. Yearly and monthly files come whole.
     folder : path, optional
-        By default ``catalogs`` for the catalogs, and otherwise ``downloads/<what>``.
+        By default ``catalogs`` for the catalogs, and otherwise ``downloads/<what>``, in which
+        each spacecraft of ``"coho"`` has a folder.
+    spacecraft : str, optional
+        For ``"coho"``, whose merged hourly data to fetch, such as ``"PSP"`` or ``"Ulysses"``.
     products : str or list of str, optional
-        CDAWeb datasets for ``"ace"``, JSOC series for ``"mdi"``, or some of ``"srs"``, ``"icme"``,
-        ``"shocks"``, ``"goes"`` and ``"debrecen"``. By default hourly MAG, SWEPAM and SWICS; the
-        96 min magnetograms and 6 h continuum images; and every catalog.
+        CDAWeb datasets for ``"ace"``; JSOC series for ``"mdi"``; ``"wso"`` or ``"hmi"`` for
+        ``"synoptic"``; or some of ``"srs"``, ``"icme"``, ``"shocks"``, ``"goes"`` and
+        ``"debrecen"``. By default hourly MAG, SWEPAM and SWICS; the 96 min magnetograms and 6 h
+        continuum images; WSO's charts, for which WSO asks to be acknowledged; and every catalog.
     every : str or timedelta, optional
         For ``"mdi"``, take only the first image in each such interval, for example ``"1D"``.
     addresses : dict, optional
@@ -138,41 +162,48 @@ def fetch(
     Warns
     -----
     HeliocubeWarning
-        If the archive lacks some of the files.
+        If the archive lacks some of the files, or has them offline.
     """
-    choose("what", what, PRODUCTS)
+    wanted = _products(what, products, spacecraft)
     first, over = pd.Timestamp(to_time(start)), pd.Timestamp(to_time(end))
     if not first < over:
         raise InputError(f"the end ({over}) must come after the start ({first})")
     if every is not None and what != "mdi":
         raise InputError("every applies only to mdi")
-    bases = ADDRESSES | {choose("address", k, ADDRESSES): v for k, v in (addresses or {}).items()}
-    names = [products] if isinstance(products, str) else products or PRODUCTS[what]
     step = None if every is None else pd.Timedelta(duration(every, "every"))
-    listers = {name: _lister(what, name, bases, step) for name in names}
+    mirrors = {choose("address", name, ADDRESSES): url for name, url in (addresses or {}).items()}
+    place = Path(folder or default_folder(what, spacecraft)).expanduser()
+    if place.is_file():
+        raise InputError(f"{place} is a file, not a folder")
     require_extra("requests", "fetch")
-    default = "catalogs" if what == "catalogs" else f"downloads/{what}"
-    console = Console(stderr=True)
-    columns = ("{task.description}", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
-    shown = progress and (console.is_terminal or console.is_jupyter)
-    with Progress(*columns, console=console, disable=not shown) as display:
-        run = _Run(Path(folder or default).expanduser(), display)
-        if run.folder.is_file():
-            raise InputError(f"{run.folder} is a file, not a folder")
-        for name, lister in listers.items():
-            try:
-                run.get(name, lister(first, over))
-            except InputError as error:
-                run.failures.append(str(error))
-            except AbsentError as error:
-                run.failures.append(f"{error}: the server answered that there is no such address")
-    if run.failures:
-        raise InputError(
-            f"could not fetch {first_few(list(dict.fromkeys(run.failures)), 2)}; {len(run.files):,} "
-            f"files are in {run.folder}, and running again fetches the rest"
+    from heliocube.io.fetch.session import Session
+
+    remarks = Remarks()
+    with Session() as session, showing(progress) as display:
+        downloads = Downloads(place, session, display)
+        for product in wanted:
+            address = (ADDRESSES | mirrors)[product.archive].rstrip("/")
+            order = Order(address, first, over, step, session, remarks)
+            connections = 1 if product.archive in _AT_JSOC else CONNECTIONS
+            downloads.get(product.name, partial(product.jobs, order), connections)
+        if progress and any(path.parent == place / "wso" for path in downloads.files):
+            display.console.out(synoptic.WSO_ACKNOWLEDGEMENT, highlight=False)
+    _conclude(downloads, remarks, f"{what} data from {first} to {over}")
+    return downloads.files
+
+
+def _conclude(downloads: Downloads, remarks: Remarks, wanted: str) -> None:
+    """Raise if the run failed or found nothing, and otherwise warn of what it left out."""
+    if downloads.failures:
+        causes = first_few(list(dict.fromkeys(downloads.failures)), 2)
+        outcome = (
+            f"could not fetch {causes}; {len(downloads.files):,} files are in "
+            f"{downloads.folder}, and running again fetches the rest"
         )
-    if not run.files:
-        raise InputError(f"the archive has no {what} data from {first} to {over}")
-    if run.absent:
-        warnings.warn(f"the archive lacks {first_few(run.absent)}", HeliocubeWarning, stacklevel=2)
-    return run.files
+        raise InputError("; ".join([outcome, *remarks.notes]))
+    if not downloads.files:
+        raise InputError("; ".join(remarks.notes) or f"the archive has no {wanted}")
+    if downloads.absent:
+        remarks.note(f"the archive lacks {first_few(downloads.absent)}")
+    for note in remarks.notes:
+        warn(note)

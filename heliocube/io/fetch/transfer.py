@@ -1,27 +1,27 @@
-"""Get bytes from an archive with retries, and put whole files in a folder."""
+"""One file from an archive: tried until it is whole, and only then given its name."""
 
 import contextlib
-import http.client
+import os
 import re
-import urllib.error
 import uuid
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from time import sleep, time
-from typing import TypeVar
+from typing import NamedTuple, Protocol, TypeVar
 
 import pandas as pd
 
-from heliocube.errors import InputError, require_extra
-from heliocube.version import __version__
+from heliocube.errors import InputError
+from heliocube.notes import Remarks
 
 T = TypeVar("T")
 TIMEOUT = 120
 WAITS = (1, 2, 4, 8)
 MAX_BYTES = 2**28
 FRESH = pd.Timedelta("1D")
-_WORTH_RETRYING = (408, 425, 429)
+# "<!DOCTYPE html>", "<html>" or "<?xml ...": an error page sent in place of a file.
+_WEB_PAGE = re.compile(rb"<(!doctype|html|body|\?xml)", re.IGNORECASE)
 
 
 class AbsentError(Exception):
@@ -30,6 +30,36 @@ class AbsentError(Exception):
 
 class BadReplyError(Exception):
     """The archive answered, but not with what was asked for."""
+
+
+class EmptyReplyError(BadReplyError):
+    """The archive answered with nothing."""
+
+
+class Connection(Protocol):
+    """The way to an archive."""
+
+    def reader(self, url: str) -> Callable[[], bytes]:
+        """Return a call that downloads `url`, going on from where its last try was cut."""
+
+
+@dataclass(frozen=True)
+class Order:
+    """What is wanted of one archive: the times ``start <= t < end``, or one in `every` so long."""
+
+    address: str
+    start: pd.Timestamp
+    end: pd.Timestamp
+    every: pd.Timedelta | None
+    connection: Connection
+    remarks: Remarks
+
+
+class Renamed(NamedTuple):
+    """A file's content, with the name that it proved to need."""
+
+    name: str
+    content: bytes
 
 
 @dataclass(frozen=True)
@@ -45,82 +75,44 @@ class Job:
         Checks the reply, raising `BadReplyError` or `AbsentError`, and returns the file's content.
     final : pandas.Timestamp
         When the archive stops adding to it. A copy from before then is renewed when a day old.
+    may_be_empty : bool
+        Whether a reply that stays empty means that there are no such data.
     """
 
     name: str
     url: str
-    prepare: Callable[[bytes], bytes]
+    prepare: Callable[[bytes], bytes | Renamed]
     final: pd.Timestamp = pd.Timestamp.min
+    may_be_empty: bool = False
 
 
-def _status(error: Exception) -> int:
-    if isinstance(error, urllib.error.HTTPError):
-        error.close()
-        return error.code
-    return getattr(getattr(error, "response", None), "status_code", 0)
+def wait(failures: int, at_least: float = 0) -> None:
+    """Pause before another try, for longer after each failure."""
+    sleep(max(WAITS[failures - 1], min(at_least, TIMEOUT)))
 
 
-def retry(call: Callable[[], T], url: str) -> T:
-    """Call until it works, waiting longer each time. A refusal is not asked twice."""
-    waits = iter(WAITS)
-    while True:
-        try:
+def retry(call: Callable[[], T], url: str, *, may_be_empty: bool = False) -> T:
+    """Call until the reply is whole and of the right kind."""
+    for failures in range(1, len(WAITS) + 1):
+        with contextlib.suppress(BadReplyError):
             return call()
-        except (OSError, http.client.HTTPException, BadReplyError) as error:
-            status = _status(error)
-            if status in (404, 410):
-                raise AbsentError(url) from error
-            wait = next(waits, None)
-            if wait is None or (400 <= status < 500 and status not in _WORTH_RETRYING):
-                raise InputError(f"{url}: {_cause(error, status)}") from error
-            sleep(wait)
+        wait(failures)
+    try:
+        return call()
+    except BadReplyError as error:
+        if may_be_empty and isinstance(error, EmptyReplyError):
+            raise AbsentError(url) from error
+        raise InputError(f"{url}: {one_line(str(error))}") from error
 
 
-def _cause(error: Exception, status: int) -> str:
-    if status:
-        return f"the server answered HTTP {status}"
-    if isinstance(error, BadReplyError):
-        return " ".join(str(error).split())
-    return f"the connection failed or was cut ({type(error).__name__})"
-
-
-class _Download:
-    """A reply that, if cut, goes on from where it stopped, provided that the file is the same."""
-
-    def __init__(self, url: str) -> None:
-        self.url = url
-        self.received = bytearray()
-        self.version = ""
-
-    def read(self) -> bytes:
-        # Unpacked, so that the bytes received count as the server counts them.
-        headers = {"User-Agent": f"heliocube/{__version__}", "Accept-Encoding": "identity"}
-        if self.received and self.version:
-            headers |= {"Range": f"bytes={len(self.received)}-", "If-Range": self.version}
-        requests = require_extra("requests", "fetch")
-        with requests.get(self.url, headers=headers, stream=True, timeout=TIMEOUT) as reply:
-            reply.raise_for_status()
-            if reply.status_code != 206:
-                self.received.clear()
-            elif not reply.headers.get("Content-Range", "").startswith(
-                f"bytes {len(self.received)}-"
-            ):
-                self.received.clear()
-                raise BadReplyError("the server sent another part than was asked for")
-            self.version = reply.headers.get("ETag") or reply.headers.get("Last-Modified", "")
-            for part in reply.iter_content(2**16):
-                self.received += part
-                if len(self.received) > MAX_BYTES:
-                    raise InputError(f"{self.url}: the reply is over {MAX_BYTES >> 20} MB")
-        content, self.received = bytes(self.received), bytearray()
-        if not content.strip():
-            raise BadReplyError("the reply is empty")
-        return content
+def one_line(message: str) -> str:
+    """Return a server's words as part of a line."""
+    return " ".join(message.split())[:300]
 
 
 def plain_text(content: bytes) -> bytes:
     """Pass a text file, and refuse the web page that a server may send in its place."""
-    if re.search(rb"(?i)<(!doctype|html|body|\?xml)", content[:2000]):
+    if _WEB_PAGE.search(content[:2000]):
         raise BadReplyError("the reply is a web page, not the file")
     return content
 
@@ -139,18 +131,21 @@ def _is_current(path: Path, final: pd.Timestamp) -> bool:
     return written > min(final, pd.Timestamp(time(), unit="s") - FRESH)
 
 
-def save(job: Job, folder: Path) -> Path:
-    """Fetch one file unless the folder has it. It takes its name only when it is whole."""
-    path = folder / job.name
-    if _is_current(path, job.final):
-        return path
-    download = _Download(job.url)
-    content = retry(lambda: job.prepare(download.read()), job.url)
+def save(job: Job, folder: Path, connection: Connection) -> Path:
+    """Fetch one file unless the folder has it."""
+    if _is_current(folder / job.name, job.final):
+        return folder / job.name
+    read = connection.reader(job.url)
+    found = retry(lambda: job.prepare(read()), job.url, may_be_empty=job.may_be_empty)
+    name, content = found if isinstance(found, Renamed) else (job.name, found)
+    path = folder / name
     path.parent.mkdir(parents=True, exist_ok=True)
     # Hidden, so that no reader of the folder takes it for data.
     partial = path.with_name(f".{uuid.uuid4().hex}.partial")
     try:
         partial.write_bytes(content)
+        with partial.open("rb+") as file:
+            os.fsync(file.fileno())
         partial.replace(path)
     finally:
         with contextlib.suppress(OSError):

@@ -22,6 +22,12 @@ class Handler(BaseHTTPRequestHandler):
             content = fault
         if fault == "hang up":
             return
+        if isinstance(fault, tuple):
+            self.send_response(fault[0])
+            self.send_header("Retry-After", "100000")
+            self.end_headers()
+            self.wfile.write(fault[1])
+            return
         if isinstance(fault, int) or content is None:
             self.send_error(fault or 404)
             return

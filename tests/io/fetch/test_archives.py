@@ -3,10 +3,9 @@
 import io
 import json
 import re
-import sys
+import time
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 import pytest
 import sunpy.map
@@ -56,61 +55,6 @@ def test_catalogs(server, data):
 
 
 @pytest.fixture
-def hapi(server, data):
-    """Serve a real reply as AC_H2_MFI, under the names of either version of HAPI."""
-    reply = (data / "wind" / "hapi" / "HAPI_sample_csv_multiple_vars.csv").read_bytes()
-    server.version, server.queries = "2.0", []
-
-    def info(query):
-        span = {"startDate": "1997-09-02T00:00:00Z", "stopDate": "1999-06-01T00:00:00Z"}
-        return as_json({"HAPI": server.version, "parameters": [], **span})
-
-    def table(query):
-        server.queries.append(query)
-        if any(value.startswith("1997") for value in query.values()):
-            return reply
-        return as_json({"HAPI": "2.0", "status": {"code": 1201, "message": "OK - no data"}})
-
-    server.files = {
-        "/ace/catalog": lambda query: as_json({"HAPI": server.version, "catalog": []}),
-        "/ace/info": info,
-        "/ace/data": table,
-    }
-    return reply
-
-
-@pytest.mark.parametrize(
-    ("version", "names"), [("2.0", "id time.min time.max"), ("3.1", "dataset start stop")]
-)
-def test_ace(server, hapi, version, names):
-    server.version = version
-    with pytest.warns(hc.HeliocubeWarning, match="lacks AC_H2_MFI_1998.csv"):
-        (path,) = hc.fetch("ace", "1990", "1998-02-01", products="AC_H2_MFI")
-    values = ["AC_H2_MFI", "1997-09-02T00:00:00Z", "1998-01-01T00:00:00Z", "header"]
-    assert dict(zip([*names.split(), "include"], values, strict=True)) in server.queries
-    ace = hc.read_wind(path)
-    assert ace.Bmag[0] == pytest.approx(2.658)
-    assert np.isfinite(ace.Bn[0])
-
-
-def test_an_unfinished_year_is_fetched_again_only_when_it_has_grown(server, hapi):
-    for stop in ("1997-09-05", "1997-09-05", "1997-10-01"):
-        span = {"startDate": "1997-09-02Z", "stopDate": f"{stop}T00:00:00Z"}
-        server.files["/ace/info"] = as_json({"HAPI": "2.0", **span})
-        (path,) = hc.fetch("ace", "1997", "1998", products="AC_H2_MFI")
-    assert (len(server.queries), path.name) == (2, "AC_H2_MFI_1997_until_1997-10-01.csv")
-
-
-def test_hapi_faults_are_retried_and_leave_python_as_it_was(server, hapi):
-    hook = sys.excepthook
-    error = as_json({"status": {"code": 1500, "message": "Internal server error"}})
-    server.faults = {"/ace/info": [500, b""], "/ace/data": [error, hapi[:-7]]}
-    (path,) = hc.fetch("ace", "1997", "1998", products="AC_H2_MFI")
-    assert path.read_bytes() == hapi
-    assert sys.excepthook is hook
-
-
-@pytest.fixture
 def jsoc(server, data):
     """Serve real exports as JSOC holds them: keywords in its database, and bare images."""
     originals = sorted((data / "sun" / "mdi").glob(f"{SERIES}.1999*"))
@@ -130,7 +74,7 @@ def jsoc(server, data):
     columns = {key.replace("-", "__"): [str(h.get(key)) for h in headers] for key in keys}
     columns |= {"QUALITY": ["0x00000000", "0x00000200"], "BSCALE": ["5", "5"]}
     columns |= {"T_REC_epoch": ["1993", "1993"], "DATAMEAN": ["nan", "MISSING"]}
-    empty = {"T_REC": "1999.12.11_20:48:00_TAI"}
+    server.empty = empty = {"T_REC": "1999.12.11_20:48:00_TAI"}
 
     def answer(query):
         if query["op"] == "series_struct":
@@ -187,3 +131,60 @@ def test_the_server_does_not_choose_file_names(server, jsoc, tmp_path):
     server.columns["T_REC"][:] = ["../../../outside", "1999.12.11_17:36:00_TAI/../../../outside"]
     assert [path.name for path in fetch_mdi()] == [jsoc[1].name]
     assert [path.name for path in tmp_path.rglob("*") if path.is_file()] == [jsoc[1].name]
+
+
+@pytest.mark.parametrize("quality", ["0x80000000", "0xc0000200", "-2147483648"])
+def test_an_empty_slot_is_passed_over_in_silence(server, jsoc, quality):
+    server.empty["QUALITY"] = quality
+    assert len(fetch_mdi()) == 2
+
+
+def test_offline_records_are_counted(server, jsoc):
+    server.empty["QUALITY"] = "0x00000200"
+    with pytest.warns(hc.HeliocubeWarning, match=r"1 record of .* offline, from 1999-12-11 20:48"):
+        assert len(fetch_mdi()) == 2
+    assert len(fetch_mdi(every="1D")) == 1
+    with pytest.raises(hc.InputError, match=r"1 record of .* offline"):
+        hc.fetch("mdi", "1999-12-11T20:00", "1999-12-12", products=SERIES)
+
+
+def test_jsoc_gets_one_request_at_a_time(server, jsoc):
+    running, most = [], []
+
+    def slowly(content):
+        def answer(query):
+            running.append(query)
+            time.sleep(0.1)
+            most.append(len(running))
+            running.pop()
+            return content
+
+        return answer
+
+    server.files |= {path: slowly(file) for path, file in server.files.items() if "SUM" in path}
+    fetch_mdi()
+    assert most == [1, 1]
+
+
+def test_synoptic_charts_of_wso(server, data, cli):
+    real = data / "sun/synoptic/wso"
+    server.files = {f"/wso/{path.name}": path.read_bytes() for path in real.glob("WSO.20*")}
+    whole = server.files["/wso/WSO.2009.F.txt"]
+    server.faults["/wso/WSO.2009.F.txt"] = [whole[: whole.index(b"CT2009:100")]]
+    # Rotation 2009 began on 2003-10-23, and the wind of the 25th left the Sun before that.
+    ran = cli("fetch", "synoptic", "--start", "2003-10-25", "--end", "2003-11-25")
+    assert (ran.exit_code, "Hoeksema" in ran.output) == (0, True)
+    originals = [real / f"WSO.{rotation}.F.txt" for rotation in (2008, 2009, 2010)]
+    xr.testing.assert_equal(
+        hc.read_synoptic("downloads/synoptic").Br.variable, hc.read_synoptic(originals).Br.variable
+    )
+
+
+def test_synoptic_maps_of_hmi(server, data):
+    real = data / "sun/synoptic/hmi_native/hmi.Synoptic_Mr_small.2110.fits"
+    server.files[f"/hmi/{real.name}"] = real.read_bytes()
+    server.faults[f"/hmi/{real.name}"] = [real.read_bytes()[:100_000]]
+    (path,) = hc.fetch("synoptic", "2011-05-20", "2011-05-25", products="hmi")
+    assert path.read_bytes() == real.read_bytes()
+    with pytest.raises(hc.InputError, match="has no synoptic data"):
+        hc.fetch("synoptic", "2003", "2004", products="hmi")

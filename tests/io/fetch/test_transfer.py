@@ -117,11 +117,15 @@ def test_another_address_and_folder(server):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ({"what": "wind"}, "must be one of 'ace', 'omni', 'mdi', 'catalogs'"),
+        ({"what": "wind"}, "must be one of 'ace', 'omni', 'coho', 'mdi', 'synoptic'"),
         ({"end": "2008"}, "must come after"),
         ({"start": "soon"}, "soon"),
         ({"every": "1D"}, "only to mdi"),
         ({"what": "ace", "products": "../up"}, "not the name of a dataset"),
+        ({"what": "coho"}, "needs a spacecraft, one of .*PSP"),
+        ({"what": "coho", "spacecraft": "Juno"}, "Ulysses.*not 'Juno'"),
+        ({"spacecraft": "PSP"}, "only to coho"),
+        ({"what": "synoptic", "products": "gong"}, "one of 'wso', 'hmi'"),
         ({"addresses": {"nasa": ""}}, "must be one of"),
     ],
 )
