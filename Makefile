@@ -18,11 +18,12 @@ demo: .venv/.with-search
 test: .venv/.with-test
 	$(BIN)/pytest -n auto --dist loadfile -q
 
-# Each dependency at its lower bound, in an environment of its own.
+# Each dependency at its lower bound, in an environment of its own. Their own dependencies are the
+# newest, which deprecate what these versions call.
 test-oldest: .venv/.with-dev
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv-oldest
 	$(BIN)/uv pip install --quiet --python .venv-oldest --resolution lowest-direct -e ".[test]"
-	.venv-oldest/bin/pytest -n auto --dist loadfile -q
+	.venv-oldest/bin/pytest -W ignore::DeprecationWarning -n auto --dist loadfile -q
 
 lint: .venv/.with-dev
 	$(BIN)/ruff check .
