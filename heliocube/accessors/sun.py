@@ -6,9 +6,9 @@ from heliocube import io, sun
 from heliocube.accessors.base import Accessor, Delegate
 
 
-@xr.register_dataset_accessor("sun")
-class SunAccessor(Accessor):
-    """Sunspots and active regions, as ``ds.sun``: on an image cube, and on its region table."""
+@xr.register_datatree_accessor("sun")
+class ImagesAccessor(Accessor):
+    """Sunspots and active regions in images. A tree of cutouts has these calls as ``tree.sun``."""
 
     geometry = Delegate(lambda: sun.geometry)
     stara = Delegate(lambda: sun.stara)
@@ -17,18 +17,19 @@ class SunAccessor(Accessor):
     r_value = Delegate(lambda: sun.r_value)
     segment = Delegate(lambda: sun.segment)
     regions = Delegate(lambda: sun.regions)
-    survey = Delegate(lambda: sun.survey)
+    spots = Delegate(lambda: sun.spots)
+    cutout = Delegate(lambda: sun.cutout)
     to_map = Delegate(lambda: io.to_map)
     to_sequence = Delegate(lambda: io.to_sequence)
+
+
+@xr.register_dataset_accessor("sun")
+class SunAccessor(ImagesAccessor):
+    """Sunspots and active regions, as ``ds.sun``: on an image cube, and on its region table."""
+
+    survey = Delegate(lambda: sun.survey)
 
     track = Delegate(lambda: sun.track)
     select = Delegate(lambda: sun.select)
     flares = Delegate(lambda: sun.flares)
-
-
-@xr.register_datatree_accessor("sun")
-class SunTreeAccessor(Accessor):
-    """Masks and regions of cutouts, as ``tree.sun``."""
-
-    segment = Delegate(lambda: sun.segment)
-    regions = Delegate(lambda: sun.regions)
+    to_table = Delegate(lambda: sun.to_table)

@@ -1,4 +1,6 @@
+from .export import to_table as to_table
 from .flare_counts import flares as flares
+from .following import cutout as cutout
 from .masks import geometry as geometry
 from .masks import neutral_line as neutral_line
 from .masks import r_value as r_value
@@ -6,6 +8,7 @@ from .masks import segment as segment
 from .masks import smart as smart
 from .masks import stara as stara
 from .region_table import regions as regions
+from .region_table import spots as spots
 from .region_table import survey as survey
 from .tracking import select as select
 from .tracking import track as track

@@ -1,83 +1,36 @@
-"""Map a function over the scenes of a cube: one task a chunk, which reads each frame once."""
+"""Map a function over the scenes of some cubes, in Dask tasks that read each frame once."""
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from functools import cached_property
+from itertools import pairwise
+from typing import Literal, TypeAlias, TypeVar
 from uuid import uuid4
 
+import dask
 import dask.array as da
-import dask.core
 import numpy as np
 import xarray as xr
 from dask.highlevelgraph import HighLevelGraph
 from dask.task_spec import Task, TaskRef
 
-from heliocube.errors import InputError
-from heliocube.geometry import Frame, frames
+from heliocube.geometry import Frame
+from heliocube.parallel import n_threads
+from heliocube.sun.cubes import DIMS, OBSERVABLES, Timeline, as_cube, has, is_lazy
 from heliocube.sun.scene import Scene
 from heliocube.sun.settings import Settings
 
-DIMS = ("time", "y", "x")
-OBSERVABLES = ("continuum", "magnetogram")
-EVERYTHING = ("magnetogram", "continuum", "earlier")
+__all__ = ["EVERYTHING", "OBSERVABLES", "Mapper", "Read", "Reports", "as_cube", "has"]
 
-# glibc keeps freed memory up to twice the largest block it has seen freed (see mallopt). Without
-# this one, each frame's temporary images would be paged in anew.
-np.empty(31 * 2**20, np.uint8)
+R = TypeVar("R")
+Read: TypeAlias = Literal["magnetogram", "continuum", "earlier", "mask"]
+Reports: TypeAlias = Sequence[np.ndarray | None]
+"""A catalog's rows for each of some frames; None for a frame with no report."""
 
-
-def has(cube: xr.Dataset, observable: str) -> np.ndarray:
-    """Tell, for each time, whether the cube has that observable."""
-    flags = cube.coords.get(f"has_{observable}", True) if observable in cube else False
-    return np.broadcast_to(np.asarray(flags, bool), cube["time"].size)
-
-
-def as_cube(ds: xr.Dataset) -> xr.Dataset:
-    """Return `ds` with ``time`` as a dimension and its geometry in memory, or refuse it."""
-    if missing := [name for name in DIMS if name not in ds.coords]:
-        raise InputError(f"not an image cube as read_images gives: it lacks {', '.join(missing)}")
-    coords = ds.coords.variables.items()
-    lazy = {name: v for name, v in coords if v.chunks is not None and v.dims in [(), ("time",)]}
-    ds = ds.assign_coords({name: v.copy(data=_loaded(v.data)) for name, v in lazy.items()})
-    return ds if "time" in ds.dims else ds.expand_dims("time")
-
-
-def _loaded(coordinate: da.Array) -> np.ndarray:
-    """Fetch a per-frame coordinate, on which the graph's shape depends, without the scheduler.
-
-    ``Dataset.chunk`` wraps these too, but leaves their pieces in the graph as they are.
-    """
-    graph, keys = dict(coordinate.dask), coordinate.__dask_keys__()
-    pieces = [graph[key] for key in keys]
-    if not all(isinstance(piece, np.ndarray) for piece in pieces):
-        pieces = dask.core.get(graph, keys)
-    return np.concatenate(pieces, axis=None).reshape(coordinate.shape)
-
-
-def require(cubes: Sequence[xr.Dataset], observable: str, method: str) -> None:
-    """Refuse frames of which none has the observable that `method` works on."""
-    flags = [has(cube, observable) for cube in cubes]
-    if any(f.size for f in flags) and not any(f.any() for f in flags):
-        wanted = "continuum images" if observable == "continuum" else "magnetograms"
-        raise InputError(f"{method} needs {wanted}, and these frames have no {observable}")
-
-
-def is_lazy(ds: xr.Dataset) -> bool:
-    """Tell whether any variable is a Dask array."""
-    return any(variable.chunks is not None for variable in ds.data_vars.values())
-
-
-def predecessors(cube: xr.Dataset, settings: Settings) -> np.ndarray:
-    """Return the position of each frame's latest earlier magnetogram, or -1 if it is too old."""
-    times = cube["time"].to_numpy()
-    usable = np.flatnonzero(has(cube, "magnetogram"))
-    if not usable.size:
-        return np.full(times.size, -1)
-    usable = usable[times[usable].argsort(kind="stable")]
-    rank = np.searchsorted(times[usable], times) - 1
-    hours = (times - times[usable[rank]]) / np.timedelta64(1, "h")
-    recent = (rank >= 0) & (hours <= settings.max_gap.value) & has(cube, "magnetogram")
-    return np.where(recent, usable[rank], -1)
+EVERYTHING: tuple[Read, ...] = ("magnetogram", "continuum", "earlier")
+# A task that takes several frames in a row finds each one's seeds once, not twice.
+RUN_PIXELS = 2**23
+FEWEST_RUNS = 8
 
 
 class _Stack:
@@ -85,7 +38,7 @@ class _Stack:
 
     def __init__(self, variable: xr.Variable) -> None:
         self.variable = variable.transpose(*DIMS)
-        self.array: Any = None
+        self.array: da.Array | None = None
         self.edges = np.arange(variable.sizes["time"] + 1)
         if variable.chunks is not None:
             self.array = self.variable.data.rechunk({1: -1, 2: -1})
@@ -93,107 +46,203 @@ class _Stack:
         sizes = np.diff(self.edges)
         self.chunk_of = np.repeat(np.arange(sizes.size), sizes)
 
-    def chunk(self, number: int) -> Any:
+    def chunk(self, number: int) -> xr.Variable | TaskRef:
         if self.array is None:
             return self.variable[number : number + 1]
         return TaskRef((self.array.name, number, 0, 0))
 
 
-class _Job(NamedTuple):
-    """A scene without its pixels, each image of which is a task's (argument, frame within it)."""
+@dataclass(frozen=True)
+class _Shot:
+    """A frame without its pixels, each image of which is a task's (argument, frame within it)."""
 
-    known: dict[str, Any]
+    index: int
+    frame: Frame
     images: dict[str, tuple[int, int]]
-    earlier: Frame | None
+    srs: np.ndarray | None = None
+    debrecen: np.ndarray | None = None
+    earlier: "_Shot | None" = None
 
-
-def _run(func: Callable[[Scene], Any], jobs: list[_Job], *chunks: Any) -> np.ndarray:
-    results = np.empty(len(jobs), object)
-    for i, job in enumerate(jobs):
-        images: dict[str, Any] = {
+    def scene(self, chunks: Sequence[np.ndarray], settings: Settings) -> Scene:
+        images = {
             name: np.ascontiguousarray(chunks[argument][offset], np.float32)
-            for name, (argument, offset) in job.images.items()
+            for name, (argument, offset) in self.images.items()
         }
-        if job.earlier is not None:
-            images["earlier"] = job.earlier, images["earlier"]
-        results[i] = func(Scene(**job.known, **images))
+        return Scene(
+            self.frame,
+            continuum=images.get("continuum"),
+            magnetogram=images.get("magnetogram"),
+            mask=images.get("mask"),
+            srs=self.srs,
+            debrecen=self.debrecen,
+            index=self.index,
+            settings=settings,
+        )
+
+
+def _run(
+    func: Callable[[Scene], R], settings: Settings, shots: list[_Shot], *chunks: np.ndarray
+) -> np.ndarray:
+    results = np.empty(len(shots), object)
+    last: Scene | None = None
+    for i, shot in enumerate(shots):
+        scene = shot.scene(chunks, settings)
+        if shot.earlier is not None:
+            if last is None or last.index != shot.earlier.index:
+                last = shot.earlier.scene(chunks, settings)
+            scene.earlier = last
+        results[i] = func(scene)
+        scene.earlier, last = None, scene
     return results
 
 
-@dataclass
 class Mapper:
-    """Map functions over chosen frames of a cube.
+    """Map functions over chosen frames of a cube, or of the cubes of a timeline.
 
-    Attributes
+    Parameters
     ----------
-    cube : xarray.Dataset
-        With ``time`` as a dimension.
+    images : Timeline or xarray.Dataset
+    settings : Settings
     reads : collection of str
-        The images that scenes need, among "continuum", "magnetogram", "earlier" and "mask".
+        The images that scenes need.
     """
 
-    cube: xr.Dataset
-    settings: Settings
-    reads: Collection[str] = EVERYTHING
+    def __init__(
+        self,
+        images: Timeline | xr.Dataset,
+        settings: Settings,
+        reads: Collection[Read] = EVERYTHING,
+    ) -> None:
+        self.timeline = images if isinstance(images, Timeline) else Timeline([images])
+        self.settings = settings
+        self.reads = reads
+        self._stacks: dict[tuple[int, str], _Stack] = {}
 
     def __call__(
-        self, func: Callable[[Scene], Any], positions: np.ndarray, **known: Sequence[Any]
+        self,
+        func: Callable[[Scene], R],
+        numbers: np.ndarray,
+        *,
+        srs: Reports | None = None,
+        debrecen: Reports | None = None,
+        in_runs: bool = False,
     ) -> da.Array:
-        """Return ``func(scene)`` for each position, lazily, as an array of objects.
+        """Return ``func(scene)`` for each of these frames, lazily, as an array of objects.
 
-        `known` gives further fields of the scenes, one value for each position.
+        Its chunks are those of the images. With `in_runs`, short ones are joined.
         """
-        cube = self.cube
-        stacks = {
-            name: _Stack(variable.variable)
-            for name, variable in cube.data_vars.items()
-            if name in (*OBSERVABLES, "mask") and set(variable.dims) == set(DIMS)
-        }
-        # For each image of a scene: the variable that holds it, and its position there, or -1.
-        sources = {
-            name: (name, np.where(has(cube, name)[positions], positions, -1))
-            for name in stacks
-            if name in self.reads
-        }
-        earlier = np.full(positions.size, -1)
-        if "earlier" in self.reads and "magnetogram" in stacks:
-            earlier = predecessors(cube, self.settings)[positions]
-            sources["earlier"] = "magnetogram", earlier
-        needed = np.union1d(positions, earlier[earlier >= 0])
-        geometry = xr.Dataset(coords=cube.coords).isel(time=needed)
-        frame = dict(zip(needed.tolist(), frames(geometry), strict=True))
+        earlier = self._earlier[numbers]
+        needed = np.union1d(numbers, earlier[earlier >= 0])
+        frames = dict(zip(needed.tolist(), self.timeline.frames(needed), strict=True))
+        blocks = self._blocks(numbers)
+        if in_runs:
+            pixels = max((frame.shape[0] * frame.shape[1] for frame in frames.values()), default=1)
+            blocks = _joined(blocks, min(RUN_PIXELS // pixels, numbers.size // FEWEST_RUNS))
 
         name = f"scenes-{uuid4().hex}"
-        blocks = _blocks(positions, stacks.values())
-        tasks: dict[Any, Task] = {}
+        tasks: dict[tuple[str, int], Task] = {}
+        used: set[_Stack] = set()
         for number, block in enumerate(blocks):
-            chunks: dict[tuple[str, int], int] = {}
-            jobs = []
+            chunks: dict[tuple[_Stack, int], int] = {}
+            shots = []
             for i in block:
-                images = {}
-                for image, (variable, at) in sources.items():
-                    if at[i] >= 0:
-                        chunk = int(stacks[variable].chunk_of[at[i]])
-                        argument = chunks.setdefault((variable, chunk), len(chunks))
-                        images[image] = argument, int(at[i] - stacks[variable].edges[chunk])
-                index = int(positions[i])
-                fields = {"frame": frame[index], "index": index, "settings": self.settings}
-                fields |= {key: values[i] for key, values in known.items()}
-                jobs.append(_Job(fields, images, frame.get(earlier[i])))
-            arguments = (stacks[variable].chunk(chunk) for variable, chunk in chunks)
-            tasks[name, number] = Task((name, number), _run, func, jobs, *arguments)
-        used = [stacks[variable].array for variable, _ in sources.values()]
-        arrays = [array for array in used if array is not None]
-        graph: Any = HighLevelGraph.from_collections(name, tasks, arrays)
-        if 2 * positions.size < cube.sizes["time"]:
+                index, before = int(numbers[i]), int(earlier[i])
+                previous = None
+                if before >= 0:
+                    images = self._images(before, ["magnetogram"], chunks)
+                    previous = _Shot(before, frames[before], images)
+                images = self._images(index, self._present, chunks)
+                reports = (None if each is None else each[i] for each in (srs, debrecen))
+                shots.append(_Shot(index, frames[index], images, *reports, earlier=previous))
+            arguments = [stack.chunk(chunk) for stack, chunk in chunks]
+            tasks[name, number] = Task((name, number), _run, func, self.settings, shots, *arguments)
+            used.update(stack for stack, _ in chunks)
+
+        arrays = [stack.array for stack in used if stack.array is not None]
+        graph = HighLevelGraph.from_collections(name, tasks, arrays)
+        sizes, meta = (tuple(map(len, blocks)),), np.empty(0, object)
+        if 2 * numbers.size < sum(array.shape[0] for array in arrays) / len(OBSERVABLES):
             # Or a cluster would be sent the whole mission's graph for each batch of it. It is
             # flattened, as culled layers lose their order and cannot safely be culled again.
-            graph = dict(graph.cull(set(tasks)))
-        return da.Array(graph, name, (tuple(map(len, blocks)),), meta=np.empty(0, object))
+            return da.Array(dict(graph.cull(set(tasks))), name, sizes, meta=meta)
+        return da.Array(graph, name, sizes, meta=meta)
+
+    def compute(
+        self,
+        func: Callable[[Scene], R],
+        numbers: np.ndarray,
+        *,
+        srs: Reports | None = None,
+        debrecen: Reports | None = None,
+    ) -> list[R]:
+        """Return the results themselves: by Dask's scheduler, or on threads if all is in memory."""
+        # In this order, each frame follows its predecessor.
+        order = np.lexsort((self.timeline.time[numbers], self.timeline.series[numbers]))
+        srs, debrecen = (each and [each[i] for i in order] for each in (srs, debrecen))
+        lazy = self(func, numbers[order], srs=srs, debrecen=debrecen, in_runs=True)
+        if self._is_lazy:
+            (results,) = dask.compute(lazy)
+        else:
+            (results,) = dask.compute(lazy, scheduler="threads", num_workers=n_threads())
+        return list(results[order.argsort()])
+
+    @cached_property
+    def _is_lazy(self) -> bool:
+        return any(map(is_lazy, self.timeline.cubes))
+
+    @cached_property
+    def _present(self) -> dict[str, np.ndarray]:
+        """For each variable that scenes need, the frames that have it."""
+        return {name: self.timeline.has(name) for name in self.reads if name != "earlier"}
+
+    @cached_property
+    def _earlier(self) -> np.ndarray:
+        if "earlier" not in self.reads:
+            return np.full(len(self.timeline), -1)
+        return self.timeline.predecessors(float(self.settings.max_gap.value))
+
+    def _stack(self, cube: int, name: str) -> _Stack:
+        if (cube, name) not in self._stacks:
+            self._stacks[cube, name] = _Stack(self.timeline.cubes[cube].variables[name])
+        return self._stacks[cube, name]
+
+    def _images(
+        self, index: int, names: Collection[str], chunks: dict[tuple[_Stack, int], int]
+    ) -> dict[str, tuple[int, int]]:
+        """Find a frame's images among a task's `chunks`, and add the chunks that it lacks."""
+        cube = int(self.timeline.cube_of[index])
+        position = index - self.timeline.starts[cube]
+        images = {}
+        for name in names:
+            if self._present[name][index]:
+                stack = self._stack(cube, name)
+                chunk = int(stack.chunk_of[position])
+                argument = chunks.setdefault((stack, chunk), len(chunks))
+                images[name] = argument, int(position - stack.edges[chunk])
+        return images
+
+    def _blocks(self, numbers: np.ndarray) -> list[range]:
+        """Cut the frames into stretches that lie within one chunk of every lazy observable."""
+        owners = self.timeline.cube_of[numbers]
+        changes = np.diff(owners) != 0
+        edges = [0, *np.flatnonzero(changes) + 1, numbers.size] if numbers.size else []
+        for first, last in pairwise(edges):
+            cube = int(owners[first])
+            positions = numbers[first:last] - self.timeline.starts[cube]
+            held = [name for name in OBSERVABLES if name in self.timeline.cubes[cube]]
+            stacks = [self._stack(cube, name) for name in held]
+            labels = [stack.chunk_of[positions] for stack in stacks if stack.array is not None]
+            changes[first : last - 1] = np.diff(labels or [positions]).any(axis=0)
+        cuts = np.flatnonzero(changes) + 1
+        return [range(first, last) for first, last in pairwise([0, *cuts, numbers.size])]
 
 
-def _blocks(positions: np.ndarray, stacks: Collection[_Stack]) -> list[range]:
-    """Cut the positions into runs that lie within one chunk of every lazy variable."""
-    labels = [stack.chunk_of[positions] for stack in stacks if stack.array is not None]
-    cuts = np.flatnonzero(np.diff(labels or [positions]).any(axis=0)) + 1
-    return [range(a, b) for a, b in zip((0, *cuts), (*cuts, positions.size), strict=True)]
+def _joined(blocks: list[range], length: int) -> list[range]:
+    """Join neighbouring blocks, up to `length` frames."""
+    runs = blocks[:1]
+    for block in blocks[1:]:
+        if block.stop - runs[-1].start <= length:
+            runs[-1] = range(runs[-1].start, block.stop)
+        else:
+            runs.append(block)
+    return runs

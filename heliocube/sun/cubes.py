@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import fields
 from functools import cached_property
 
-import astropy.units as u
 import dask.array as da
 import dask.core
 import numpy as np
@@ -12,7 +11,7 @@ import pandas as pd
 import xarray as xr
 
 from heliocube.errors import InputError
-from heliocube.geometry import Frame, Images, cubes_in, frames
+from heliocube.geometry import Frame, Images, cubes_in, frames, standard_images
 
 DIMS = ("time", "y", "x")
 OBSERVABLES = ("continuum", "magnetogram")
@@ -34,7 +33,7 @@ def as_cube(ds: xr.Dataset) -> xr.Dataset:
     """Return `ds` over ``(time, y, x)``, in gauss and with its geometry in memory, or refuse it."""
     if missing := [name for name in DIMS if name not in ds.coords]:
         raise InputError(f"not an image cube as read_images gives: it lacks {', '.join(missing)}")
-    ds = _in_gauss(_without_extra_dimensions(ds))
+    ds = standard_images(ds)
     lazy = {
         name: variable.copy(data=_loaded(variable.data))
         for name, variable in ds.coords.variables.items()
@@ -42,8 +41,6 @@ def as_cube(ds: xr.Dataset) -> xr.Dataset:
     }
     if lazy:
         ds = ds.assign_coords(lazy)
-    if "time" not in ds.dims:
-        ds = ds.expand_dims("time")
     if isinstance(ds.variables["time"].dtype, pd.DatetimeTZDtype):
         ds = ds.assign_coords(time=ds.indexes["time"].tz_convert(None))
     return ds
@@ -55,37 +52,6 @@ def cubes_of(images: Images) -> dict[str, xr.Dataset]:
     if not cubes:
         raise InputError("the tree holds no cutouts")
     return cubes
-
-
-def _without_extra_dimensions(ds: xr.Dataset) -> xr.Dataset:
-    for name in OBSERVABLES:
-        if name not in ds:
-            continue
-        sizes = ds.variables[name].sizes
-        extra = [dim for dim in sizes if dim not in DIMS]
-        if long := [dim for dim in extra if sizes[dim] != 1]:
-            raise InputError(
-                f"{name} has the extra dimension {long[0]}; select one of its values with isel"
-            )
-        if lacking := [dim for dim in DIMS if dim in ds.dims and dim not in sizes]:
-            raise InputError(f"{name} lacks the dimension {lacking[0]}, so it is not an image cube")
-        if extra:
-            ds = ds.squeeze(extra, drop=True)
-    return ds
-
-
-def _in_gauss(ds: xr.Dataset) -> xr.Dataset:
-    field = ds.variables.get("magnetogram")
-    if field is None or field.attrs.get("units") in (None, "", "G"):
-        return ds
-    try:
-        factor = u.Unit(field.attrs["units"]).to(u.G)
-    except ValueError as error:
-        raise InputError(
-            f"the magnetogram's units, {field.attrs['units']!r}, are not those of a magnetic "
-            "field, such as G or mT"
-        ) from error
-    return ds.assign(magnetogram=(ds["magnetogram"] * factor).assign_attrs(units="G"))
 
 
 def _loaded(coordinate: da.Array) -> np.ndarray:
@@ -154,7 +120,7 @@ class Timeline:
         return [found[number] for number in numbers.tolist()]
 
     def alike(self, *names: str) -> np.ndarray:
-        """Number the frames so that those which agree in these coordinates share a number."""
+        """Return a label for each frame, shared by those that agree in these coordinates."""
         table = pd.DataFrame({name: self.coordinate(name).tolist() for name in names})
         return table.groupby(list(names), sort=False).ngroup().to_numpy()
 

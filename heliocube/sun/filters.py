@@ -1,9 +1,13 @@
 """Filters and morphology, with sizes in pixels. Beyond the image's edge there is nothing."""
 
+from functools import cache
+
 import cv2
 import numpy as np
 
 from heliocube.sun import kernels
+
+MAX_REACH = 179  # pixels: the farthest distance whose square the kernel can hold
 
 
 def smooth(image: np.ndarray, sigma: float, reach: float) -> np.ndarray:
@@ -18,49 +22,84 @@ def smooth_line(mask: np.ndarray, sigma: float, reach: float) -> np.ndarray:
     return kernels.spread(*where(mask), taps.ravel(), *mask.shape)
 
 
-def _band(mask: np.ndarray, margin: int = 0) -> slice:
-    """Return the rows that hold a mask's pixels. Activity keeps to about half of them."""
-    rows = np.flatnonzero(mask.any(axis=1))
-    return slice(max(rows[0] - margin, 0), rows[-1] + margin + 1) if rows.size else slice(1)
+def box(mask: np.ndarray, margin: int = 0) -> tuple[slice, slice]:
+    """Return the rows and columns within `margin` of a mask's pixels; one pixel if it has none.
+
+    Activity keeps to about half of the image.
+    """
+    left, top, width, height = cv2.boundingRect(mask.view(np.uint8))
+    if not width:
+        return slice(0, 1), slice(0, 1)
+    rows = slice(max(top - margin, 0), top + height + margin)
+    return rows, slice(max(left - margin, 0), left + width + margin)
 
 
 def grow(mask: np.ndarray, radius: float) -> np.ndarray:
     """Dilate a boolean mask by a disk. A radius of 1.5 is the 3 x 3 square."""
-    offsets = np.arange(-int(radius), int(radius) + 1)
-    disk = np.hypot(offsets[:, None], offsets) <= radius
-    band, grown = _band(mask, int(radius)), np.zeros(mask.shape, bool)
-    grown[band] = cv2.dilate(mask[band].view(np.uint8), disk.view(np.uint8)).view(bool)
+    reach = int(radius)
+    if not 2 < reach <= MAX_REACH:
+        offsets = np.arange(-reach, reach + 1)
+        disk = np.hypot(offsets[:, None], offsets) <= radius
+        return cv2.dilate(mask.view(np.uint8), disk.view(np.uint8)).view(bool)
+    near, grown = box(mask, reach), np.zeros(mask.shape, bool)
+    np.less_equal(squared_distance(mask[near], reach), int(radius**2), out=grown[near])
     return grown
 
 
-def components(mask: np.ndarray) -> np.ndarray:
-    """Return, for each pixel of a boolean mask in turn, the number of its 4-connected part."""
-    mask = mask[_band(mask)]
-    return cv2.connectedComponents(mask.view(np.uint8), connectivity=4)[1][mask]
+def components(mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the flat position of each pixel of a mask, and its 4-connected part's number."""
+    window = mask[box(mask)]
+    labels = cv2.connectedComponents(window.view(np.uint8), connectivity=4)[1]
+    return np.flatnonzero(mask), labels[window]
 
 
 def drop_specks(mask: np.ndarray, size: float) -> np.ndarray:
     """Remove the parts of a boolean mask that have fewer than `size` pixels."""
-    part = components(mask)
-    kept = np.zeros_like(mask)
-    kept[mask] = (np.bincount(part) >= size)[part]
+    at, part = components(mask)
+    kept = np.zeros(mask.shape, bool)
+    kept.ravel()[at[(np.bincount(part) >= size)[part]]] = True
     return kept
 
 
+@cache
+def _removable() -> np.ndarray:
+    """Tell, for each code of a pixel's eight neighbours, whether a thinning pass removes it."""
+    near = np.unpackbits(np.arange(256, dtype=np.uint8)[None], axis=0, bitorder="little") > 0
+    side, corner, next_side = near[::2], near[1::2], np.roll(near[::2], -1, axis=0)
+    crossings = (~side & (corner | next_side)).sum(axis=0)
+    neighbours = np.minimum((side | corner).sum(axis=0), (corner | next_side).sum(axis=0))
+    shielded = near[0] & (near[1] | near[2] | ~near[7])
+    return (crossings == 1) & (neighbours >= 2) & (neighbours <= 3) & ~shielded
+
+
 def thin(mask: np.ndarray) -> np.ndarray:
-    """Reduce a boolean mask to lines one pixel wide."""
-    band = _band(mask)
-    padded, lines = np.pad(np.ascontiguousarray(mask[band]), 1), np.zeros(mask.shape, bool)
-    kernels.thin(padded.reshape(-1), np.flatnonzero(padded), padded.shape[1])
-    lines[band] = padded[1:-1, 1:-1]
-    return lines
+    """Reduce a boolean mask to lines one pixel wide (Guo and Hall 1989, algorithm A1)."""
+    padded = cv2.copyMakeBorder(mask.view(np.uint8), 1, 1, 1, 1, cv2.BORDER_CONSTANT).view(bool)
+    grid, width = padded.ravel(), padded.shape[1]
+    ring = np.array([1, 1 - width, -width, -1 - width, -1, width - 1, width, width + 1])
+    pixels, before = np.flatnonzero(grid), -1
+    while pixels.size != before:
+        before = pixels.size
+        for offsets in ring, -ring:
+            codes = np.packbits(grid[pixels[:, None] + offsets], bitorder="little")
+            removed = _removable()[codes]
+            grid[pixels[removed]] = False
+            pixels = pixels[~removed]
+    return padded[1:-1, 1:-1]
 
 
-def distance_to(mask: np.ndarray) -> np.ndarray:
-    """Return each pixel's exact Euclidean distance to a boolean mask; infinite if it is empty."""
-    if not mask.any():
-        return np.full(mask.shape, np.inf, np.float32)
-    return cv2.distanceTransform((~mask).view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
+def squared_distance(mask: np.ndarray, reach: int) -> np.ndarray:
+    """Return each pixel's squared distance to a boolean mask; over ``reach**2`` beyond `reach`."""
+    vertical = np.ascontiguousarray(~mask).view(np.uint8)
+    vertical *= np.uint8(reach + 1)
+    return kernels.squared_distance(vertical, reach)
+
+
+def distance_to(mask: np.ndarray, reach: int = MAX_REACH) -> np.ndarray:
+    """Return each pixel's exact distance to a boolean mask; infinite beyond `reach`."""
+    lengths = np.sqrt(np.arange((reach + 1) ** 2 + 1, dtype=np.float32))
+    lengths[reach**2 + 1 :] = np.inf
+    return lengths.take(squared_distance(mask, reach))
 
 
 def march_to(mask: np.ndarray, narrow: float = 0.0) -> np.ndarray:
@@ -98,6 +137,18 @@ def interpolate(image: np.ndarray, step: int, shape: tuple[int, ...]) -> np.ndar
     if step == 1:
         return image
     return cv2.resize(image, None, fx=step, fy=step)[: shape[0], : shape[1]]
+
+
+def padded_window(
+    image: np.ndarray, top: int, left: int, height: int, width: int, fill: float
+) -> np.ndarray:
+    """Return a window on an image, with `fill` where it runs over the edge."""
+    inside = image[max(top, 0) : max(top + height, 0), max(left, 0) : max(left + width, 0)]
+    if inside.shape == (height, width):
+        return inside
+    window = np.full((height, width), fill, image.dtype)
+    window[max(-top, 0) :, max(-left, 0) :][: inside.shape[0], : inside.shape[1]] = inside
+    return window
 
 
 def where(mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -1,16 +1,17 @@
 """Flares joined to the region table by NOAA number."""
 
-from typing import Any
-
 import astropy.units as u
 import numpy as np
 import pandas as pd
 import xarray as xr
 
+from heliocube.aliases import Duration
 from heliocube.errors import InputError
+from heliocube.io.events import read_events
+from heliocube.io.paths import Paths
 from heliocube.sun.partition import second_of
 from heliocube.sun.settings import quantity
-from heliocube.sun.tracking import need_columns
+from heliocube.sun.table import as_rows
 from heliocube.variables import attrs
 
 # Flare lists are pieced together by year, and the Sun is never silent for this long.
@@ -18,13 +19,15 @@ MAX_SILENCE = 360 * 86400
 _SECONDS_PER_NUMBER = 2**34
 
 
-def flares(table: xr.Dataset, events: Any, window: Any = 24 * u.h) -> xr.Dataset:
+def flares(
+    table: xr.Dataset, events: Paths | pd.DataFrame, window: Duration = 24 * u.h
+) -> xr.Dataset:
     """Count the flares that each region went on to make.
 
     Parameters
     ----------
     table : xarray.Dataset
-        From ``regions(srs=...)``.
+        From ``regions(srs=...)``, or from cutouts that carry their NOAA numbers.
     events : path or pandas.DataFrame
         A GOES flare list, or the table that `heliocube.read_events` makes of one.
     window : Quantity or str
@@ -37,10 +40,8 @@ def flares(table: xr.Dataset, events: Any, window: Any = 24 * u.h) -> xr.Dataset
         ``flare_class``. With no flare these are 0, 0 and empty. For a row with no NOAA number, or
         on a day that the list does not cover, they are -1, NaN and empty.
     """
-    need_columns(table, "time", "noaa")
+    table = as_rows(table, "time", "noaa")
     if not isinstance(events, pd.DataFrame):
-        from heliocube.io.events import read_events
-
         events = read_events(events)
     if not {"start", "noaa", "peak_flux", "goes_class"} <= set(events):
         raise InputError("events must be a flare list, with start, noaa, peak_flux and goes_class")
@@ -53,7 +54,10 @@ def flares(table: xr.Dataset, events: Any, window: Any = 24 * u.h) -> xr.Dataset
     starts = second_of(events["start"].to_numpy("M8[ns]"))
     stamps = events["noaa"].to_numpy(np.int64, na_value=0) * _SECONDS_PER_NUMBER + starts
     order = stamps.argsort()
-    noaa, seconds = table["noaa"].to_numpy().astype(np.int64), second_of(table["time"].to_numpy())
+    noaa, seconds = (
+        table["noaa"].fillna(-1).to_numpy().astype(np.int64),
+        second_of(table["time"].to_numpy()),
+    )
     begin = noaa * _SECONDS_PER_NUMBER + seconds
     first, last = np.searchsorted(stamps[order], [begin, begin + reach])
     known = (noaa > 0) & _covered(np.sort(starts), seconds)

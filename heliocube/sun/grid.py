@@ -1,4 +1,4 @@
-"""The working grid. The algorithms are defined on MDI's pixels, so finer images are binned."""
+"""The working grid. The algorithms are defined on pixels of one size on the Sun."""
 
 from dataclasses import dataclass, replace
 
@@ -9,12 +9,14 @@ from astropy.units import Quantity
 from heliocube.geometry import Frame
 from heliocube.sun.filters import shrink
 
-MDI_PIXEL = 2.0  # arcsec
+WORKING_PIXEL = 1.45  # Mm: 2 arcsec from 1 AU, on which SMART and the R-value were defined
+COARSEST = 1.25  # working pixels: binning makes none larger, and log R needs none larger
 
 
 def bin_step(frame: Frame) -> int:
-    """Return the pixels along one side of a working pixel: 1 for MDI, 4 for HMI."""
-    return max(1, round(MDI_PIXEL / frame.pixel_arcsec))
+    """Return the pixels along one side of a working pixel. Coarser ones stay as they are."""
+    step = WORKING_PIXEL / frame.pixel_size
+    return max(1, min(round(step), int(COARSEST * step)))
 
 
 @dataclass(frozen=True)
@@ -50,17 +52,18 @@ class Image:
         )
         valid = frame.disk(limb) & np.isfinite(values)
         kept: np.ndarray = cv2.copyTo(values, valid.view(np.uint8))
-        kept *= np.float32(factor)
+        if factor != 1:
+            kept *= np.float32(factor)
         return cls(frame, kept, valid)
 
     @property
     def coarseness(self) -> float:
-        """A pixel's side in MDI pixels; rounded, so that kernels keep their size all year."""
-        return round(self.frame.pixel_arcsec / MDI_PIXEL, 1)
+        """A pixel's side over `WORKING_PIXEL`; rounded, so that kernels hold all year."""
+        return round(self.frame.pixel_size / WORKING_PIXEL, 1)
 
-    def pixels(self, angle: Quantity) -> float:
-        """Turn an angle in arcseconds into pixels."""
-        return float(angle.value) / MDI_PIXEL / self.coarseness
+    def pixels(self, length: Quantity) -> float:
+        """Turn a length in megametres into pixels."""
+        return round(float(length.value) / WORKING_PIXEL / self.coarseness, 9)
 
     def sample(self, image: np.ndarray, y: np.ndarray, x: np.ndarray, fill: float) -> np.ndarray:
         """Return the nearest pixels of `image`, which is on this grid; `fill` where no data."""

@@ -1,11 +1,12 @@
-"""Compiled loops of the image algorithms and of tracking."""
+"""Compiled loops of the image algorithms."""
 
 import numpy as np
-from numba import njit
+
+from heliocube.compiled import kernel
 
 
 # The innermost loops are functions of their own: only then does the compiler vectorise them.
-@njit(cache=True, nogil=True)
+@kernel()
 def _largest(out: np.ndarray, first: np.ndarray, second: np.ndarray, third: np.ndarray) -> None:
     for x in range(out.size):
         a, b, c = first[x], second[x], third[x]
@@ -13,13 +14,13 @@ def _largest(out: np.ndarray, first: np.ndarray, second: np.ndarray, third: np.n
         out[x] = a if a > c else c
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _add(out: np.ndarray, values: np.ndarray, factor: np.float32) -> None:
     for x in range(out.size):
         out[x] += values[x] * factor
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def disk_maximum(image: np.ndarray, radius: int) -> np.ndarray:
     """Return the maximum over each disk that lies wholly in a float32 image.
 
@@ -42,7 +43,7 @@ def disk_maximum(image: np.ndarray, radius: int) -> np.ndarray:
     return out
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def spread(y: np.ndarray, x: np.ndarray, taps: np.ndarray, ny: int, nx: int) -> np.ndarray:
     """Convolve an image of ones at some pixels, given row by row, with `taps` along both axes."""
     out = np.zeros((ny, nx), np.float32)
@@ -62,31 +63,42 @@ def spread(y: np.ndarray, x: np.ndarray, taps: np.ndarray, ny: int, nx: int) -> 
     return out
 
 
-@njit(cache=True, nogil=True)
-def thin(grid: np.ndarray, pixels: np.ndarray, width: int) -> None:
-    """Thin a flattened mask with an empty border, in place (Guo and Hall 1989, algorithm A1)."""
-    ring = np.array([1, 1 - width, -width, -1 - width, -1, width - 1, width, width + 1])
-    near = np.empty(8, np.bool_)
-    before = -1
-    while pixels.size != before:
-        before = pixels.size
-        for side in (0, 4):
-            keep = np.ones(pixels.size, np.bool_)
-            for i, pixel in enumerate(pixels):
-                for k in range(8):
-                    near[k] = grid[pixel + ring[(k + side) % 8]]
-                crossings = odd = even = 0
-                for k in range(0, 8, 2):
-                    crossings += not near[k] and (near[k + 1] or near[(k + 2) % 8])
-                    odd += near[k] or near[k + 1]
-                    even += near[k + 1] or near[(k + 2) % 8]
-                shielded = near[0] and (near[1] or near[2] or not near[7])
-                keep[i] = crossings != 1 or not 2 <= min(odd, even) <= 3 or shielded
-            grid[pixels[~keep]] = False
-            pixels = pixels[keep]
+@kernel()
+def _step_down(out: np.ndarray, above: np.ndarray) -> None:
+    for x in range(out.size):
+        out[x] = min(out[x], np.uint8(above[x] + np.uint8(1)))
 
 
-@njit(cache=True, nogil=True)
+@kernel()
+def _nearer(out: np.ndarray, left: np.ndarray, right: np.ndarray, square: np.uint16) -> None:
+    for x in range(out.size):
+        out[x] = min(out[x], np.uint16(min(left[x], right[x]) + square))
+
+
+@kernel()
+def squared_distance(vertical: np.ndarray, reach: int) -> np.ndarray:
+    """Return each pixel's squared distance to a mask. It is exact up to `reach`, at most 179.
+
+    `vertical` is uint8: 0 in the mask, and ``reach + 1`` elsewhere. It is overwritten by the
+    distance along each column, from which a row's distances are the least of `reach` shifts.
+    """
+    ny, nx = vertical.shape
+    for y in range(1, ny):
+        _step_down(vertical[y], vertical[y - 1])
+    for y in range(ny - 2, -1, -1):
+        _step_down(vertical[y], vertical[y + 1])
+    out = np.empty((ny, nx), np.uint16)
+    padded = np.full(nx + 2 * reach, (reach + 1) ** 2, np.uint16)
+    for y in range(ny):
+        row, squares, heights = out[y], padded[reach:], vertical[y]
+        for x in range(nx):
+            row[x] = squares[x] = np.uint16(heights[x]) * np.uint16(heights[x])
+        for dx in range(1, reach + 1):
+            _nearer(row, padded[reach - dx :], padded[reach + dx :], np.uint16(dx * dx))
+    return out
+
+
+@kernel()
 def resample(image: np.ndarray, y: np.ndarray, x: np.ndarray) -> np.ndarray:
     """Sample `image` on the grid of positions (y, x), with singular-value padding (DeForest 2004).
 
@@ -122,55 +134,3 @@ def resample(image: np.ndarray, y: np.ndarray, x: np.ndarray) -> np.ndarray:
                     weights += weight
             out[j, i] = total / weights
     return out
-
-
-@njit(cache=True, nogil=True)
-def link(columns: np.ndarray, look_back: float) -> np.ndarray:
-    """Give track numbers, from 1, to rows sorted by time. Angles are in degrees.
-
-    Each frame's rows and the last rows of the open tracks are paired one to one, cheapest first.
-    """
-    hours, latitude, longitude, tolerance, log_flux, noaa = columns
-    track = np.zeros(hours.size, np.int64)
-    ends = np.empty(hours.size, np.int64)  # the last row of each open track
-    n_open = n_tracks = start = 0
-    while start < hours.size:
-        stop = start + 1
-        while stop < hours.size and hours[stop] == hours[start]:
-            stop += 1
-        kept = 0
-        for slot in range(n_open):
-            if hours[start] - hours[ends[slot]] <= look_back:
-                ends[kept] = ends[slot]
-                kept += 1
-        n_open = kept
-
-        pairs = []
-        for row in range(start, stop):
-            for slot in range(n_open):
-                end = ends[slot]
-                named = noaa[row] > 0 and noaa[end] > 0
-                same = named and noaa[row] == noaa[end]
-                limit = max(tolerance[row], tolerance[end])
-                north = abs(latitude[row] - latitude[end])
-                if not same and (named or north >= limit):
-                    continue
-                west = abs((longitude[row] - longitude[end] + 180) % 360 - 180)
-                if same or west < limit:
-                    # Size counts, or a passing fragment would take a large region's track.
-                    cost = np.hypot(north, west) / limit + abs(log_flux[row] - log_flux[end])
-                    cost += (hours[row] - hours[end]) / look_back
-                    pairs.append((cost - 100.0 * same, row, slot))
-        pairs.sort()
-        for _, row, slot in pairs:
-            if track[row] == 0 and ends[slot] < start:
-                track[row] = track[ends[slot]]
-                ends[slot] = row
-        for row in range(start, stop):
-            if track[row] == 0:
-                n_tracks += 1
-                track[row] = n_tracks
-                ends[n_open] = row
-                n_open += 1
-        start = stop
-    return track

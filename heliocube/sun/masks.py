@@ -2,94 +2,113 @@
 
 Each call takes the options of `heliocube.sun.settings.Settings`, and ``preset="moon2016"``.
 A lazy cube gives a lazy result. Masks hold -1 where there are no data, off the disk too.
+A tree of cutouts gives a tree with the same nodes.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import TypeVar, overload
 
+import dask
 import dask.array as da
 import numpy as np
 import xarray as xr
 
+from heliocube.aliases import Attributes
+from heliocube.geometry import Images
 from heliocube.parallel import n_threads
 from heliocube.store import provenance
-from heliocube.sun.apply import DIMS, EVERYTHING, Mapper, as_cube, is_lazy, require
-from heliocube.sun.catalogs import Catalog
+from heliocube.sun.apply import EVERYTHING, Read
+from heliocube.sun.catalogs import Groups, ListedSpots
+from heliocube.sun.cubes import DIMS, is_lazy
 from heliocube.sun.scene import Scene
-from heliocube.sun.settings import DEFAULTS, Settings
+from heliocube.sun.settings import DEFAULTS, Option, RMethod, Settings
+from heliocube.sun.surveying import Survey
 from heliocube.variables import attrs
 
-SEGMENTS = ("stara", "smart", "neutral_line", "r_region", "log_r", "transient_test")
-GEOMETRY = ("latitude", "longitude", "mu", "pixel_area")
-_PER_FRAME = ("log_r", "transient_test")
-_DTYPES = {"smart": "i2", "log_r": "f8"} | dict.fromkeys((*GEOMETRY, "r_weight"), "f4")
+SameKind = TypeVar("SameKind", xr.Dataset, xr.DataTree)
 
 
-def products(names: Sequence[str], scene: Scene) -> dict[str, Any]:
-    """Return the named products of a scene."""
-    if names == GEOMETRY:
-        return dict(zip(GEOMETRY, scene.frame.locate(), strict=True))
-    return {name: getattr(scene, name) for name in names}
+@dataclass(frozen=True)
+class Product:
+    """An image, or a single number, that a `Scene` has under this name."""
+
+    name: str
+    dtype: str = "i1"
+    dims: tuple[str, ...] = DIMS
 
 
-def _stack(results: np.ndarray, name: str, shape: tuple[int, ...], kind: str) -> np.ndarray:
-    return np.array([result[name] for result in results], kind).reshape(-1, *shape)
+LOG_R = Product("log_r", "f8", ("time",))
+SMART = Product("smart", "i2")
+REGION_NUMBER = Product("region_number", "i2")
+SEGMENTS = (
+    Product("stara"),
+    SMART,
+    Product("neutral_line"),
+    Product("r_region"),
+    LOG_R,
+    Product("transient_test", "i1", ("time",)),
+)
+GEOMETRY = tuple(Product(name, "f4") for name in ("latitude", "longitude", "mu", "pixel_area"))
 
 
-def gather(results: da.Array, names: Sequence[str], cube: xr.Dataset, record: dict) -> xr.Dataset:
-    """Turn the dictionaries that were mapped over `cube` into a lazy Dataset on its coordinates."""
+def values_of(products: Sequence[Product], scene: Scene) -> list[np.ndarray]:
+    """Return these products of a scene."""
+    if products == GEOMETRY:
+        return list(scene.frame.locate())
+    return [getattr(scene, product.name) for product in products]
+
+
+def _stack(results: np.ndarray, item: int, shape: tuple[int, ...], kind: str) -> np.ndarray:
+    return np.array([result[item] for result in results], kind).reshape(-1, *shape)
+
+
+def gather(
+    results: da.Array, products: Sequence[Product], cube: xr.Dataset, record: Attributes
+) -> xr.Dataset:
+    """Turn the lists that were mapped over `cube` into a lazy Dataset on its coordinates."""
     variables = {}
-    for name in names:
-        dims = DIMS[:1] if name in _PER_FRAME else DIMS
-        axes, kind = {dim: cube.sizes[dim] for dim in dims[1:]}, _DTYPES.get(name, "i1")
-        stack = partial(_stack, name=name, shape=tuple(axes.values()), kind=kind)
-        meta = np.empty((0,) * len(dims), kind)
+    for item, product in enumerate(products):
+        name, dims = product.name, product.dims
+        axes = {dim: cube.sizes[dim] for dim in dims[1:]}
+        stack = partial(_stack, item=item, shape=tuple(axes.values()), kind=product.dtype)
+        meta = np.empty((0,) * len(dims), product.dtype)
         array = da.blockwise(stack, dims, results, dims[:1], new_axes=axes, meta=meta, token=name)
         variables[name] = dims, array, attrs(name)
     return xr.Dataset(variables, cube.coords, record)
 
 
-def describe(cube: xr.Dataset, settings: Settings) -> dict[str, Any]:
-    """Return the attributes that record how a product of `cube` was made."""
-    record = provenance(settings.record(), cube.attrs.get("inputs", ()))
-    if {"old", "uncalibrated"} & set(np.ravel(cube.coords.get("calibration", ()))):
-        record["comment"] = (
-            "Fields were brought to MDI's recalibrated scale by an approximate factor "
-            "(1.7 for the old calibration)."
-        )
-    return record
-
-
 def _map(
-    ds: xr.Dataset,
-    names: Sequence[str],
-    reads: Sequence[str],
-    settings: Settings,
-    spots: Catalog | None = None,
-    method: str = "",
-) -> xr.Dataset:
-    """Map scenes' products over a cube. A named `method` cannot do without the first of `reads`."""
-    cube = as_cube(ds)
-    if method:
-        require([cube], reads[0], method)
-    known = {} if spots is None else {"debrecen": spots.near(cube["time"].to_numpy())}
-    mapper = Mapper(cube, settings, reads)
-    results = mapper(partial(products, names), np.arange(cube.sizes["time"]), **known)
-    out = gather(results, names, cube, describe(cube, settings))
-    if not is_lazy(ds):
-        out = out.compute(scheduler="threads", num_workers=n_threads())
-    return out if "time" in ds.dims else out.isel(time=0)
+    images: SameKind, survey: Survey, products: Sequence[Product], record: Attributes | None = None
+) -> SameKind:
+    """Return some products of every frame, laid out as the images are."""
+    timeline, made = survey.timeline, []
+    is_in_memory = not any(map(is_lazy, timeline.cubes))
+    for cube, first in zip(timeline.cubes, timeline.starts, strict=False):
+        numbers = first + np.arange(cube.sizes["time"])
+        results = survey.map(partial(values_of, products), numbers, in_runs=is_in_memory)
+        made.append(gather(results, products, cube, record or survey.record))
+    if is_in_memory:
+        made = list(dask.compute(*made, scheduler="threads", num_workers=n_threads()))
+    if isinstance(images, xr.DataTree):
+        root = {"/": xr.Dataset(attrs=images.attrs)}
+        return xr.DataTree.from_dict(root | dict(zip(survey.paths, made, strict=True)))
+    return made[0] if "time" in images.dims else made[0].isel(time=0)
 
 
 def _mask(
-    ds: xr.Dataset, name: str, method: str, reads: Sequence[str], options: dict
-) -> xr.DataArray:
-    out = _map(ds, [name], reads, Settings.of(**options), method=method)
-    return out[name].assign_attrs(out.attrs)
+    images: Images, product: Product, method: str, reads: Sequence[Read], settings: Settings
+) -> xr.DataArray | xr.DataTree:
+    """Return the one mask of a `method`, which cannot do without the first of `reads`."""
+    survey = Survey.of(images, settings, reads=reads)
+    survey.timeline.require(reads[0], method)
+    if isinstance(images, xr.DataTree):
+        return _map(images, survey, [product])
+    return _map(images, survey, [product])[product.name].assign_attrs(survey.record)
 
 
-def geometry(ds: xr.Dataset) -> xr.Dataset:
+def geometry(images: SameKind) -> SameKind:
     """Return where each pixel lies on the Sun. It reads no pixels.
 
     Returns
@@ -98,28 +117,37 @@ def geometry(ds: xr.Dataset) -> xr.Dataset:
         ``mu``, Stonyhurst ``latitude`` and ``longitude`` in degrees, and ``pixel_area`` in square
         megametres. All are NaN off the disk.
     """
-    return _map(ds, GEOMETRY, (), DEFAULTS).assign_attrs(parameters={})
+    survey = Survey.of(images, DEFAULTS, reads=())
+    return _map(images, survey, GEOMETRY, provenance({}, survey.inputs))
 
 
-def stara(ds: xr.Dataset, **options: Any) -> xr.DataArray:
+@overload
+def stara(images: xr.Dataset, **options: Option) -> xr.DataArray: ...
+@overload
+def stara(images: xr.DataTree, **options: Option) -> xr.DataTree: ...
+def stara(images: Images, **options: Option) -> xr.DataArray | xr.DataTree:
     """Find sunspots in the continuum with STARA (Watson et al. 2011).
 
     Parameters
     ----------
-    ds : xarray.Dataset
-        An image cube.
+    images : xarray.Dataset or xarray.DataTree
+        An image cube, or cutouts.
     **options
-        ``spot_radius`` and ``spot_contrast``.
+        ``spot_radius``, ``spot_contrast`` and ``reject_faculae``.
 
     Returns
     -------
     xarray.DataArray
         0 quiet, 1 penumbra, 2 umbra; -1 with no data, and beyond 0.98 radii.
     """
-    return _mask(ds, "stara", "STARA", ["continuum"], options)
+    return _mask(images, Product("stara"), "STARA", ["continuum"], Settings.of(**options))
 
 
-def smart(ds: xr.Dataset, **options: Any) -> xr.DataArray:
+@overload
+def smart(images: xr.Dataset, **options: Option) -> xr.DataArray: ...
+@overload
+def smart(images: xr.DataTree, **options: Option) -> xr.DataTree: ...
+def smart(images: Images, **options: Option) -> xr.DataArray | xr.DataTree:
     """Find magnetic regions with SMART (Higgins et al. 2011).
 
     What is absent from the magnetogram before is dropped as a transient. A frame with none within
@@ -127,8 +155,8 @@ def smart(ds: xr.Dataset, **options: Any) -> xr.DataArray:
 
     Parameters
     ----------
-    ds : xarray.Dataset
-        An image cube.
+    images : xarray.Dataset or xarray.DataTree
+        An image cube, or cutouts.
     **options
         ``smart_sigma``, ``smart_threshold``, ``smart_speck``, ``smart_margin`` and ``max_gap``.
 
@@ -138,16 +166,20 @@ def smart(ds: xr.Dataset, **options: Any) -> xr.DataArray:
         Each frame's regions numbered from the largest, 0 outside; -1 with no data, and beyond
         0.99 radii.
     """
-    return _mask(ds, "smart", "SMART", ["magnetogram", "earlier"], options)
+    return _mask(images, SMART, "SMART", ["magnetogram", "earlier"], Settings.of(**options))
 
 
-def neutral_line(ds: xr.Dataset, **options: Any) -> xr.DataArray:
+@overload
+def neutral_line(images: xr.Dataset, **options: Option) -> xr.DataArray: ...
+@overload
+def neutral_line(images: xr.DataTree, **options: Option) -> xr.DataTree: ...
+def neutral_line(images: Images, **options: Option) -> xr.DataArray | xr.DataTree:
     """Mark the band around the neutral line, inside SMART regions.
 
     Parameters
     ----------
-    ds : xarray.Dataset
-        An image cube.
+    images : xarray.Dataset or xarray.DataTree
+        An image cube, or cutouts.
     **options
         ``line_threshold``, ``line_sigma``, ``line_speck``, ``line_width``, ``distance`` ("exact"
         or "fast_marching"), and SMART's. ``preset="moon2016"`` uses raw pixels and fast marching.
@@ -157,18 +189,23 @@ def neutral_line(ds: xr.Dataset, **options: Any) -> xr.DataArray:
     xarray.DataArray
         1 in the band, 0 outside, -1 with no data.
     """
-    return _mask(ds, "neutral_line", "the neutral line", ["magnetogram", "earlier"], options)
+    band, settings = Product("neutral_line"), Settings.of(**options)
+    return _mask(images, band, "the neutral line", ["magnetogram", "earlier"], settings)
 
 
 def r_value(
-    ds: xr.Dataset, method: str | None = None, *, debrecen: Any = None, **options: Any
-) -> xr.Dataset:
+    images: SameKind,
+    method: RMethod | None = None,
+    *,
+    debrecen: ListedSpots = None,
+    **options: Option,
+) -> SameKind:
     """Sum each frame's unsigned field near strong neutral lines.
 
     Parameters
     ----------
-    ds : xarray.Dataset
-        An image cube.
+    images : xarray.Dataset or xarray.DataTree
+        An image cube, or cutouts.
     method : {"schrijver", "moon", "jsoc"}, optional
         Schrijver (2007), the default; Moon et al. (2016), on a sinusoidal map around the spots; or
         the ``R_VALUE`` of SHARP and SMARP headers.
@@ -180,24 +217,30 @@ def r_value(
     Returns
     -------
     xarray.Dataset
-        ``log_r`` for each time: 0 with no strong neutral line, NaN with no data. ``r_weight`` for
-        each pixel. `regions` gives each region's own ``log_r``.
+        ``log_r`` for each time: 0 with no strong neutral line, NaN with no data or on pixels that
+        are too coarse. ``r_weight`` for each pixel. `regions` gives each region's own ``log_r``.
     """
-    settings = Settings.of(**options | ({} if method is None else {"r_method": method}))
-    reads = EVERYTHING if settings.r_method == "moon" else ["magnetogram"]
-    spots = Catalog.of_spots(debrecen)
-    return _map(ds, ["log_r", "r_weight"], reads, settings, spots, method="the R-value")
+    if method is not None:
+        options["r_method"] = method
+    settings = Settings.of(**options)
+    reads: Collection[Read] = EVERYTHING if settings.r_method == "moon" else ["magnetogram"]
+    survey = Survey.of(images, settings, debrecen=debrecen, reads=reads)
+    survey.timeline.require("magnetogram", "the R-value")
+    return _map(images, survey, [LOG_R, Product("r_weight", "f4")])
 
 
 def segment(
-    source: xr.Dataset | xr.DataTree, *, debrecen: Any = None, **options: Any
-) -> xr.Dataset | xr.DataTree:
+    images: SameKind, srs: Groups = None, *, debrecen: ListedSpots = None, **options: Option
+) -> SameKind:
     """Make all the masks, reading each frame once.
 
     Parameters
     ----------
-    source : xarray.Dataset or xarray.DataTree
+    images : xarray.Dataset or xarray.DataTree
         An image cube, or cutouts.
+    srs : path or pandas.DataFrame, optional
+        NOAA's region summaries. They add the mask ``region_number``, which has each row of
+        ``regions(srs)`` under the number in its column of that name.
     debrecen, **options
         As for `stara`, `smart`, `neutral_line` and `r_value`, whose method is ``r_method``.
 
@@ -207,11 +250,10 @@ def segment(
         The masks ``stara``, ``smart``, ``neutral_line`` and ``r_region`` (where the R-value has
         weight), and each frame's ``log_r`` and ``transient_test``.
     """
-    settings, spots = Settings.of(**options), Catalog.of_spots(debrecen)
+    survey = Survey.of(images, Settings.of(**options), srs, debrecen)
+    return _map(images, survey, segments(survey))
 
-    def masks(ds: xr.Dataset) -> xr.Dataset:
-        return _map(ds, SEGMENTS, EVERYTHING, settings, spots)
 
-    if isinstance(source, xr.DataTree):
-        return source.map_over_datasets(lambda ds: masks(ds.copy()) if ds.data_vars else ds)
-    return masks(source)
+def segments(survey: Survey) -> tuple[Product, ...]:
+    """Return what `segment` makes."""
+    return SEGMENTS if survey.srs is None else (*SEGMENTS, REGION_NUMBER)

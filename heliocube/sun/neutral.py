@@ -1,27 +1,68 @@
 """The neutral line of Moon et al. (2016): halfway between strong fields of opposite sign."""
 
+import math
+
 import numpy as np
 
-from heliocube.sun.filters import distance_to, grow, march_to
+from heliocube.sun.filters import MAX_REACH, box, distance_to, drop_specks, grow, march_to, smooth
+from heliocube.sun.grid import Image
+from heliocube.sun.settings import Distance, Settings
 
-DISTANCES = {"exact": distance_to, "fast_marching": march_to}
+
+def line(field: Image, settings: Settings, near: np.ndarray) -> np.ndarray:
+    """Return the neutral line of a field, wherever it is within ``line_width`` of a mask."""
+    # No pixel that near a SMART region is farther than this from the region's own strong field.
+    reach = field.pixels(settings.smart_margin) + field.pixels(settings.line_width)
+    reach = min(math.ceil(reach + 3 * field.pixels(settings.smart_sigma)), MAX_REACH)
+    window = np.s_[:, :]
+    if settings.distance == "exact":
+        window = box(near, 2 * reach)
+    valid = field.valid[window]
+    values = smooth(field.values[window], field.pixels(settings.line_sigma), 3)
+    threshold = float(settings.line_threshold.value)
+    speck = field.pixels(settings.line_speck) ** 2
+    positive = drop_specks((values > threshold) & valid, speck)
+    negative = drop_specks((values < -threshold) & valid, speck)
+    found = np.zeros_like(field.valid)
+    found[window] = halfway(positive, negative, valid, settings.distance, reach)
+    return found
 
 
-def band(
-    positive: np.ndarray, negative: np.ndarray, valid: np.ndarray, width: float, distance: str
+def halfway(
+    positive: np.ndarray,
+    negative: np.ndarray,
+    valid: np.ndarray,
+    distance: Distance,
+    reach: int = MAX_REACH,
 ) -> np.ndarray:
-    """Return the pixels within `width` of the line halfway between two boolean masks.
+    """Return the line halfway between two boolean masks.
 
-    There is no line unless both masks have pixels, and none through missing data.
+    There is no line unless both masks have pixels, and none through missing data. By exact
+    distances, it ends where the masks are more than `reach` pixels from it.
     """
+    found = np.zeros(valid.size, bool)
     if not (positive.any() and negative.any()):
-        return np.zeros_like(valid)
-    difference = DISTANCES[distance](positive) - DISTANCES[distance](negative)
-    side, size = difference > 0, np.abs(difference)
-    line = np.zeros_like(valid)
-    for first, second in (np.s_[:-1], np.s_[1:]), (np.s_[:, :-1], np.s_[:, 1:]):
-        crossing = (side[first] != side[second]) & valid[first] & valid[second]
+        return found.reshape(valid.shape)
+    to_positive, to_negative = (
+        (distance_to(mask, reach) if distance == "exact" else march_to(mask)).ravel()
+        for mask in (positive, negative)
+    )
+    side, has_data, width = to_positive > to_negative, valid.ravel(), valid.shape[1]
+    for step in 1, width:
+        first = np.flatnonzero(side[:-step] != side[step:])
+        if step == 1:
+            first = first[first % width != width - 1]
+        pair = np.array([first, first + step])
+        known = has_data[pair] & np.isfinite(to_positive[pair] + to_negative[pair])
+        pair = pair[:, known.all(axis=0)]
         # Of two neighbours on opposite sides, the line takes the nearer; both if they tie.
-        line[first] |= crossing & (size[first] <= size[second])
-        line[second] |= crossing & (size[second] <= size[first])
-    return grow(line, width)
+        off = np.abs(to_positive[pair] - to_negative[pair])
+        found[pair[off <= off[::-1]]] = True
+    return found.reshape(valid.shape)
+
+
+def band(field: Image, settings: Settings, inside: np.ndarray) -> np.ndarray:
+    """Return the pixels of a mask that are within ``line_width`` of the neutral line."""
+    if not inside.any():
+        return inside
+    return inside & grow(line(field, settings, inside), field.pixels(settings.line_width))

@@ -1,12 +1,16 @@
-"""From SMART's mask to the regions of the table: split between NOAA groups, and keyed."""
+"""From SMART's mask to the regions of the table: paired, split between NOAA groups, and keyed."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from heliocube.geometry import Frame, Surface
-from heliocube.sun import catalogs
-from heliocube.sun.filters import where
+from heliocube.errors import InputError
+from heliocube.geometry import Frame, Surface, wrap_longitude
+from heliocube.sun import catalogs, flux, pairing
+from heliocube.sun.cubes import Timeline
+from heliocube.sun.grid import Image
+from heliocube.sun.runs import Runs
+from heliocube.sun.settings import Settings
 
 KEYS_PER_SECOND = 10**6
 _CELLS_PER_DEGREE = 3
@@ -19,13 +23,18 @@ class Partition(NamedTuple):
     Attributes
     ----------
     y, x, surface
-        Their pixels on the working grid, region after region.
-    starts : numpy.ndarray
-        Where each region's pixels begin.
+        Their pixels on the working grid, region after region. Longitudes are within 180 degrees of
+        the observer's, so that none wraps on the disk.
+    field : numpy.ndarray
+        The vertical field at those pixels, and 0 under the noise floor.
+    runs : Runs
+        The regions among those pixels.
     image : numpy.ndarray
         Each pixel's region, counted from 0, and -1 outside.
     keys : numpy.ndarray
         Each region's key.
+    peaks : numpy.ndarray
+        Which of the pixels has each region's strongest smoothed field.
     group : numpy.ndarray
         Each region's row among the NOAA groups, or -1.
     split : list of str
@@ -35,27 +44,95 @@ class Partition(NamedTuple):
     y: np.ndarray
     x: np.ndarray
     surface: Surface
-    starts: np.ndarray
+    field: np.ndarray
+    runs: Runs
     image: np.ndarray
     keys: np.ndarray
+    peaks: np.ndarray
     group: np.ndarray
     split: list[str]
 
+    @property
+    def starts(self) -> np.ndarray:
+        """Where each region's pixels begin."""
+        return self.runs.starts
+
+
+def locate(frame: Frame, y: np.ndarray, x: np.ndarray) -> Surface:
+    """Locate pixels, with longitudes within 180 degrees of the observer's."""
+    surface = frame.locate(y.astype("f4"), x.astype("f4"))
+    if abs(frame.observer_longitude) < 90:
+        return surface
+    west = wrap_longitude(surface.longitude - frame.observer_longitude)
+    return surface._replace(longitude=west + frame.observer_longitude)
+
 
 def partition(
-    frame: Frame, smart: np.ndarray, strength: np.ndarray, groups: np.ndarray
+    field: Image, smart: np.ndarray, strength: np.ndarray, groups: np.ndarray, settings: Settings
 ) -> Partition:
-    """Make a region of each SMART region, or of each NOAA group's share of one.
+    """Make a region of each SMART region or pair of them, or of each NOAA group's share of one.
 
     A cutout was cut around one region, so all that SMART finds in it counts as one.
     """
-    y, x = where(smart > 0)
-    surface = frame.locate(y.astype("f4"), x.astype("f4"))
-    is_cutout = frame.is_cea or frame.cutout_number > 0
-    region = np.zeros(y.size, np.int16) if is_cutout else smart[y, x] - 1
-    count = int(region.max(initial=-1)) + 1
-    group, split = [-1] * count, [""] * count
+    frame = field.frame
+    at = np.flatnonzero(smart > 0)
+    region = smart.ravel()[at] - 1
+    if frame.is_cutout:
+        region[:] = 0
+    order = region.argsort(kind="stable")
+    at, region = at[order], region[order]
+    surface = locate(frame, *np.divmod(at, smart.shape[1]))
+    raw = field.values.ravel()[at]
+    vertical = raw * (np.abs(raw) >= float(settings.smart_threshold.value))
+    vertical *= flux.to_vertical(frame, surface.mu)
 
+    as_found = region
+    region, group, split = regroup(region, surface, vertical, groups, settings)
+    if not np.array_equal(region, as_found):
+        order = region.argsort(kind="stable")
+        at, region, vertical = at[order], region[order], vertical[order]
+        surface = Surface(*(values[order] for values in surface))
+
+    every = Runs.of_labels(region, len(group))
+    present = np.flatnonzero(every.sizes)
+    runs = Runs(every.starts[present], at.size)
+    image = np.full(smart.shape, -1, np.int16)
+    image.ravel()[at] = runs.spread(np.arange(present.size, dtype=np.int16))
+    peaks = runs.argmax(strength.ravel()[at])
+    place = surface.latitude[peaks], wrap_longitude(surface.longitude[peaks])
+    keys = keys_at(frame.time, *place, frame.cutout_number)
+    y, x = np.divmod(at, smart.shape[1])
+    splits = [split[i] for i in present]
+    return Partition(y, x, surface, vertical, runs, image, keys, peaks, group[present], splits)
+
+
+def regroup(
+    region: np.ndarray, surface: Surface, field: np.ndarray, groups: np.ndarray, settings: Settings
+) -> tuple[np.ndarray, np.ndarray, list[str]]:
+    """Pair the polarities of SMART's regions, and then share them out between NOAA's groups.
+
+    Parameters
+    ----------
+    region : numpy.ndarray
+        Each pixel's SMART region, counted from 0, in rising order.
+    surface, field
+        Each pixel's place, and its vertical field above the noise floor.
+    groups : numpy.ndarray
+        NOAA's groups, placed as the pixels are.
+    settings : Settings
+
+    Returns
+    -------
+    region : numpy.ndarray
+        Each pixel's new region. A region that joined another is left with no pixels.
+    group, split
+        For each new region, as in `Partition`.
+    """
+    count = int(region.max(initial=-1)) + 1
+    runs, first = Runs.of_labels(region, count), np.arange(count)
+    if settings.pair_polarities and count > 1:
+        first = pairing.partners(runs, surface, field * surface.area)
+    region, group, split = runs.spread(first.astype(region.dtype)), [-1] * count, [""] * count
     hosts = catalogs.hosts(groups, surface, region)
     for host in np.unique(hosts[hosts >= 0]):
         first, *others = members = np.flatnonzero(hosts == host).tolist()
@@ -68,22 +145,12 @@ def partition(
             split[host] = catalogs.describe_split(groups[members])
             group += others
             split += [split[host]] * len(others)
-
-    order = np.argsort(region, kind="stable")
-    y, x, surface = y[order], x[order], Surface(*(values[order] for values in surface))
-    sizes = np.bincount(region)
-    present = np.flatnonzero(sizes)
-    starts = (np.cumsum(sizes) - sizes)[present]
-    image = np.full(smart.shape, -1, np.int16)
-    image[y, x] = np.repeat(np.arange(present.size), sizes[present])
-    parts = np.split(strength[y, x], starts)[1:]
-    peaks = starts + np.array([part.argmax() for part in parts], int)
-    keys = _keys(frame, surface.latitude[peaks], surface.longitude[peaks])
-    groups_of = np.array(group, int)[present]
-    return Partition(y, x, surface, starts, image, keys, groups_of, [split[i] for i in present])
+    return region, np.array(group, int), split
 
 
-def _keys(frame: Frame, latitude: np.ndarray, longitude: np.ndarray) -> np.ndarray:
+def keys_at(
+    time: np.datetime64, latitude: np.ndarray, longitude: np.ndarray, cutout_number: int = 0
+) -> np.ndarray:
     """Key regions by the frame's second and the place of their strongest field.
 
     Unlike a rank in the frame, that place does not change when other regions come and go.
@@ -92,17 +159,17 @@ def _keys(frame: Frame, latitude: np.ndarray, longitude: np.ndarray) -> np.ndarr
     row = ((latitude + 90) * _CELLS_PER_DEGREE).astype(np.int64)
     column = ((longitude + 180) * _CELLS_PER_DEGREE).astype(np.int64)
     cells = row * 360 * _CELLS_PER_DEGREE + column
-    if frame.cutout_number > 0:
-        cells[:] = _first_cell(frame.cutout_number)
+    if cutout_number > 0:
+        cells[:] = _first_cell(cutout_number)
     taken: list[int] = []
     for cell in cells.tolist():
         while cell in taken:
             cell += 1
         taken.append(cell)
-    return second_of(frame.time) * KEYS_PER_SECOND + np.array(taken, np.int64)
+    return second_of(time) * KEYS_PER_SECOND + np.array(taken, np.int64)
 
 
-def _first_cell(cutout_number: int) -> int:
+def _first_cell(cutout_number: int | np.ndarray) -> int | np.ndarray:
     return _FIRST_CUTOUT + cutout_number % _CUTOUTS * _PER_CUTOUT
 
 
@@ -112,6 +179,23 @@ def belongs(keys: np.ndarray, cutout_number: int) -> np.ndarray:
     if cutout_number > 0:
         return (cells - _first_cell(cutout_number)) // _PER_CUTOUT == 0
     return cells < _FIRST_CUTOUT
+
+
+def frames_of(keys: np.ndarray, timeline: Timeline) -> np.ndarray:
+    """Return the number of the frame that holds each of these regions."""
+    numbers = timeline.coordinate("cutout_number")
+    cell = np.where(numbers > 0, _first_cell(numbers), 0)
+    # Of frames in one second, one with a magnetogram is the one with regions.
+    order = np.argsort(~timeline.has("magnetogram"), kind="stable")
+    own, first = np.unique(
+        (second_of(timeline.time) * KEYS_PER_SECOND + cell)[order], return_index=True
+    )
+    cell = keys % KEYS_PER_SECOND
+    wanted = keys - np.where(cell >= _FIRST_CUTOUT, cell % _PER_CUTOUT, cell)
+    if (missing := ~np.isin(wanted, own)).any():
+        time = (keys[missing][0] // KEYS_PER_SECOND).astype("M8[s]")
+        raise InputError(f"the table has regions at {time}, where the images have no frame")
+    return order[first[np.searchsorted(own, wanted)]]
 
 
 def second_of(time: np.datetime64 | np.ndarray) -> np.ndarray:

@@ -1,82 +1,50 @@
-"""The region table, and the way back from its rows to their pixels."""
+"""The tables of regions and of spots, and the way back from their rows to their pixels."""
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import Any, TypeVar
+from typing import TypeVar
 from uuid import uuid4
 
-import dask
-import dask.array as da
 import numpy as np
+import pandas as pd
 import xarray as xr
 from dask.delayed import Delayed
 from dask.highlevelgraph import HighLevelGraph
 from dask.task_spec import Task, TaskRef
 
+from heliocube.aliases import Attributes
 from heliocube.errors import InputError
-from heliocube.parallel import n_threads, spans
-from heliocube.sun import masks, properties
-from heliocube.sun.apply import DIMS, EVERYTHING, Mapper, as_cube, is_lazy, require
-from heliocube.sun.catalogs import Catalog, parse_splits
-from heliocube.sun.partition import KEYS_PER_SECOND, belongs, second_of
+from heliocube.geometry import Images
+from heliocube.parallel import spans
+from heliocube.sun import masks, properties, spot_properties
+from heliocube.sun.apply import EVERYTHING, Mapper
+from heliocube.sun.catalogs import Catalog, Groups, ListedSpots, parse_splits
+from heliocube.sun.cubes import DIMS, Timeline, cubes_of
+from heliocube.sun.partition import frames_of
 from heliocube.sun.scene import Scene
-from heliocube.sun.settings import Settings
-from heliocube.sun.tracking import need_columns, track
-from heliocube.variables import attrs
+from heliocube.sun.settings import Option, Settings
+from heliocube.sun.surveying import Found, Survey
+from heliocube.sun.table import REGIONS, SPOTS, in_key_order, need_columns, numbered
+from heliocube.sun.tracking import track
 
 R = TypeVar("R")
 
 BATCH = 128  # frames whose results `map_regions` holds at once
 
 
-def _cubes(source: xr.Dataset | xr.DataTree) -> list[xr.Dataset]:
-    if isinstance(source, xr.Dataset):
-        return [as_cube(source)]
-    cubes = [as_cube(node.to_dataset()) for node in source.subtree if node.data_vars]
-    if not cubes:
-        raise InputError("the tree holds no cutouts")
-    return cubes
-
-
-def _compute(arrays: Sequence[da.Array], cubes: Sequence[xr.Dataset]) -> list[Any]:
-    """Compute mapped results: on Dask's scheduler, or on threads if the cubes are in memory."""
-    local = {"scheduler": "threads", "num_workers": n_threads()}
-    blocks = dask.compute(*arrays, **({} if any(map(is_lazy, cubes)) else local))
-    return [result for block in blocks for result in block]
-
-
-def _reports(times: np.ndarray, **catalogs: Catalog | None) -> dict[str, list[Any]]:
-    return {name: each.near(times) for name, each in catalogs.items() if each is not None}
-
-
-def table_of(parts: Sequence[np.ndarray], with_noaa: bool, record: dict[str, Any]) -> xr.Dataset:
-    """Join the rows of some frames into a table, in the order of their keys."""
-    left_out = () if with_noaa else dict(properties.NOAA_COLUMNS)
-    rows = np.concatenate([np.empty(0, properties.ROW), *parts], dtype=properties.ROW)
-    order = rows["region"].argsort()
-    if (np.diff(rows["region"][order]) == 0).any():
-        raise InputError("a frame occurs twice, so its regions would share their keys")
-    columns = {
-        name: ("region", rows[name][order], {} if name == "time" else attrs(name))
-        for name in rows.dtype.names or ()
-        if name not in left_out
-    }
-    return xr.Dataset(columns, attrs=record)
-
-
 def regions(
-    source: xr.Dataset | xr.DataTree, srs: Any = None, *, debrecen: Any = None, **options: Any
+    images: Images, srs: Groups = None, *, debrecen: ListedSpots = None, **options: Option
 ) -> xr.Dataset:
     """Measure and track the active regions of every frame, reading each frame once.
 
-    A row is a SMART region in one frame, or one NOAA group's share of it. A cutout counts as one
-    SMART region. A frame with no magnetogram has no rows.
+    A row is a SMART region in one frame, a pair of them with opposite polarities, or one NOAA
+    group's share of either. A cutout counts as one region. A frame with no magnetogram has no rows.
 
     Parameters
     ----------
-    source : xarray.Dataset or xarray.DataTree
-        An image cube, or cutouts.
-    srs : path or pandas.DataFrame, optional
+    images : xarray.Dataset or xarray.DataTree
+        An image cube, cutouts, or synoptic maps.
+    srs : path, pandas.DataFrame or astropy.table.Table, optional
         NOAA's region summaries. They add ``noaa``, ``mount_wilson`` and ``mcintosh``.
     debrecen : path or pandas.DataFrame, optional
         Spots for ``r_method="moon"``.
@@ -87,7 +55,9 @@ def regions(
     -------
     xarray.Dataset
         Over ``region``, an integer key that does not depend on chunking or selection. The
-        variable reference describes the columns.
+        variable reference describes the columns. What cannot be measured is NaN: work with the
+        rows that are ``reliable``. The attribute ``missed_groups`` lists the NOAA groups that were
+        in view and got no row, and ``cutouts_without_rows`` the cutouts that gave none.
 
     Examples
     --------
@@ -96,37 +66,67 @@ def regions(
     >>> table[["latitude", "longitude", "spot_area", "log_r", "track"]].sizes["region"] > 0
     True
     """
-    cubes, settings = _cubes(source), Settings.of(**options)
-    require(cubes, "magnetogram", "SMART")
-    catalogs = {"srs": Catalog.of_groups(srs), "debrecen": Catalog.of_spots(debrecen)}
-    mapped = []
-    for cube in cubes:
-        times = cube["time"].to_numpy()
-        mapper = Mapper(cube, settings)
-        mapped.append(mapper(properties.rows, np.arange(times.size), **_reports(times, **catalogs)))
-    record = masks.describe(cubes[0], settings)
-    return track(table_of(_compute(mapped, cubes), srs is not None, record))
+    survey = Survey.of(images, Settings.of(**options), srs, debrecen)
+    survey.timeline.require("magnetogram", "SMART")
+    found = Found.joined(survey.compute(Found.of))
+    table = track(survey.table(found))
+    if survey.srs is not None:
+        table.attrs["missed_groups"] = np.setdiff1d(found.in_view, table["noaa"]).tolist()
+    if found.empty_cutouts:
+        table.attrs["cutouts_without_rows"] = found.empty_cutouts
+    return table
 
 
-def _masks_and_rows(scene: Scene) -> dict[str, Any]:
-    return masks.products(masks.SEGMENTS, scene) | {"rows": properties.rows(scene)}
+def spots(images: Images, srs: Groups = None, **options: Option) -> xr.Dataset:
+    """Measure each sunspot of every frame. It needs no magnetogram.
+
+    Parameters
+    ----------
+    images : xarray.Dataset or xarray.DataTree
+        An image cube, or cutouts.
+    srs, **options
+        As for `regions`. Give the same, and each spot's ``region`` is a key of that table.
+
+    Returns
+    -------
+    xarray.Dataset
+        Over ``spot``, in order of time. A spot is one connected patch of penumbra and umbra. Its
+        ``region`` is -1 if it lies in none, or if its frame has no magnetogram.
+
+    Examples
+    --------
+    >>> import heliocube as hc
+    >>> found = hc.simulate.sun(1, size=512).sun.spots()
+    >>> bool((found["umbra_area"] <= found["spot_area"]).all())
+    True
+    """
+    survey = Survey.of(images, Settings.of(**options), srs)
+    survey.timeline.require("continuum", "finding spots")
+    numbers = np.flatnonzero(survey.timeline.has("continuum"))
+    numbers = numbers[survey.timeline.time[numbers].argsort(kind="stable")]
+    rows = SPOTS.join(survey.compute(spot_properties.rows, numbers))
+    return numbered(SPOTS.dataset(rows, SPOTS.names())).assign_attrs(survey.record)
 
 
-def _rows_of(results: np.ndarray) -> list[np.ndarray]:
-    return [result["rows"] for result in results]
+def _masks_and_rows(products: Sequence[masks.Product], scene: Scene) -> list[np.ndarray]:
+    return [*masks.values_of(products, scene), properties.rows(scene)]
 
 
-def _joined(with_noaa: bool, record: dict[str, Any], *blocks: list[np.ndarray]) -> xr.Dataset:
-    return table_of([rows for block in blocks for rows in block], with_noaa, record)
+def _rows_of(results: np.ndarray) -> np.ndarray:
+    return REGIONS.join([result[-1] for result in results])
+
+
+def _joined(columns: list[str], record: Attributes, *blocks: np.ndarray) -> xr.Dataset:
+    return REGIONS.dataset(in_key_order(blocks), columns).assign_attrs(record)
 
 
 def survey(
     ds: xr.Dataset,
     frames: slice = slice(None),
-    srs: Any = None,
+    srs: Groups = None,
     *,
-    debrecen: Any = None,
-    **options: Any,
+    debrecen: ListedSpots = None,
+    **options: Option,
 ) -> tuple[xr.Dataset, Delayed]:
     """Return the masks and the region rows of some frames, lazily and from one pass.
 
@@ -148,38 +148,49 @@ def survey(
     rows : dask.delayed.Delayed
         A table as `regions` gives, without ``track``.
     """
-    cube, settings = as_cube(ds), Settings.of(**options)
-    batch = xr.Dataset(coords=cube.coords).isel(time=frames)
-    catalogs = {"srs": Catalog.of_groups(srs), "debrecen": Catalog.of_spots(debrecen)}
-    known = _reports(batch["time"].to_numpy(), **catalogs)
-    results: Any = Mapper(cube, settings)(
-        _masks_and_rows, np.arange(cube.sizes["time"])[frames], **known
-    )
-    record = masks.describe(cube, settings)
+    whole = Survey.of(ds, Settings.of(**options), srs, debrecen)
+    products = masks.segments(whole)
+    results = whole.map(partial(_masks_and_rows, products), np.arange(len(whole.timeline))[frames])
 
     # Each block's rows are taken out at once, so that its masks need not wait for the table.
     name = f"rows-{uuid4().hex}"
-    tasks: dict[Any, Task] = {
+    tasks: dict[str | tuple[str, int], Task] = {
         (name, i): Task((name, i), _rows_of, TaskRef((results.name, i)))
         for i in range(results.npartitions)
     }
-    tasks[name] = Task(name, _joined, srs is not None, record, *map(TaskRef, tasks))
+    tasks[name] = Task(name, _joined, whole.region_columns, whole.record, *map(TaskRef, tasks))
     rows = Delayed(name, HighLevelGraph.from_collections(name, tasks, [results]))
-    return masks.gather(results, masks.SEGMENTS, batch, record), rows
+    batch = xr.Dataset(coords=whole.timeline.cubes[0].coords).isel(time=frames)
+    return masks.gather(results, products, batch, whole.record), rows
 
 
-def _with_keys(func: Callable[[Scene, np.ndarray], R], keys: dict, scene: Scene) -> R:
+def _with_keys(
+    func: Callable[[Scene, np.ndarray], R], keys: dict[int, np.ndarray], scene: Scene
+) -> R:
     return func(scene, keys[scene.index])
 
 
+def rows_by_frame(
+    table: xr.Dataset, timeline: Timeline
+) -> tuple[dict[int, np.ndarray], list[np.ndarray]]:
+    """Return the keys of a table's rows by the number of their frame, and each frame's splits."""
+    need_columns(table, "region")
+    keys, first = np.unique(table["region"].to_numpy().astype(np.int64), return_index=True)
+    texts = np.ravel(table["split"])[first] if "split" in table else np.full(keys.size, "")
+    rows = pd.Series(keys).groupby(frames_of(keys, timeline)).indices
+    numbers = sorted(map(int, rows), key=lambda number: rows[number][0])
+    splits = [parse_splits(texts[rows[number]], timeline.time[number]) for number in numbers]
+    return {number: keys[rows[number]] for number in numbers}, splits
+
+
 def map_regions(
-    source: xr.Dataset | xr.DataTree,
+    source: Images,
     table: xr.Dataset,
     func: Callable[[Scene, np.ndarray], R],
     *,
     mask: xr.DataArray | None = None,
-    debrecen: Any = None,
-    **options: Any,
+    debrecen: ListedSpots = None,
+    **options: Option,
 ) -> Iterator[R]:
     """Yield ``func(scene, keys)`` for each frame that the rows of `table` come from.
 
@@ -199,26 +210,19 @@ def map_regions(
     debrecen, **options
         As for `regions`; they override the table's.
     """
-    cubes, spots = _cubes(source), Catalog.of_spots(debrecen)
-    settings = Settings.recorded(table.attrs, **options)
+    cubes, listed = list(cubes_of(source).values()), Catalog.of_spots(debrecen)
+    settings, reads = Settings.recorded(table.attrs, **options), EVERYTHING
     if mask is not None:
-        cubes = [_with_mask(cube, mask) for cube in cubes]
-    need_columns(table, "region")
-    keys, first = np.unique(table["region"].to_numpy(), return_index=True)
-    splits = np.ravel(table["split"])[first] if "split" in table else np.full(keys.size, "")
-    wanted = _frames_of(keys, cubes)
-    for span in spans(len(wanted), BATCH):
-        mapped = []
-        for number in dict.fromkeys(number for number, _, _ in wanted[span]):
-            cube = cubes[number]
-            rows = {position: at for each, position, at in wanted[span] if each == number}
-            times = cube["time"].to_numpy()[list(rows)]
-            known = _reports(times, debrecen=spots)
-            known["srs"] = list(map(parse_splits, (splits[at] for at in rows.values()), times))
-            call = partial(_with_keys, func, {position: keys[at] for position, at in rows.items()})
-            mapper = Mapper(cube, settings, (*EVERYTHING, "mask"))
-            mapped.append(mapper(call, np.array(list(rows)), **known))
-        yield from _compute(mapped, cubes)
+        cubes, reads = [_with_mask(cube, mask) for cube in cubes], (*reads, "mask")
+    timeline = Timeline(cubes)
+    mapper = Mapper(timeline, settings, reads)
+    keys, splits = rows_by_frame(table, timeline)
+    wanted = np.array(list(keys), int)
+    for span in spans(wanted.size, BATCH):
+        numbers = wanted[span]
+        call = partial(_with_keys, func, {number: keys[number] for number in numbers.tolist()})
+        near = None if listed is None else listed.near(timeline.time[numbers])
+        yield from mapper.compute(call, numbers, srs=splits[span], debrecen=near)
 
 
 def _with_mask(cube: xr.Dataset, mask: xr.DataArray) -> xr.Dataset:
@@ -231,23 +235,3 @@ def _with_mask(cube: xr.Dataset, mask: xr.DataArray) -> xr.Dataset:
         return cube.assign(mask=mask.variable.set_dims(sizes))
     except ValueError as error:
         raise InputError("the mask must be on the cube's own time, y and x") from error
-
-
-def _frames_of(keys: np.ndarray, cubes: Sequence[xr.Dataset]) -> list[tuple[int, int, np.ndarray]]:
-    """List the frames that hold these sorted keys, as (cube, position, indices into `keys`)."""
-    seconds = keys // KEYS_PER_SECOND
-    found, wanted = np.zeros(keys.size, bool), []
-    for number, cube in enumerate(cubes):
-        stamps = second_of(cube["time"].to_numpy())
-        cutouts = np.broadcast_to(cube.coords.get("cutout_number", 0), stamps.size)
-        starts, stops = (np.searchsorted(seconds, stamps, side) for side in ("left", "right"))
-        for position in np.flatnonzero(stops > starts).tolist():
-            at = np.arange(starts[position], stops[position])
-            at = at[belongs(keys[at], int(cutouts[position]))]
-            if at.size:
-                found[at] = True
-                wanted.append((number, position, at))
-    if not found.all():
-        time = seconds[~found][0].astype("M8[s]")
-        raise InputError(f"the table has regions at {time}, where the images have no frame")
-    return sorted(wanted, key=lambda frame: frame[2][0])

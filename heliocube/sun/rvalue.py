@@ -8,12 +8,12 @@ import numpy as np
 
 from heliocube.geometry import Frame
 from heliocube.sun.filters import grow, march_to, smooth_line, where
-from heliocube.sun.grid import Image, bin_step
+from heliocube.sun.grid import COARSEST, Image, bin_step
 from heliocube.sun.kernels import resample
 
-SIGMA = 10 / 2.3548  # MDI pixels
+SIGMA = 10 / 2.3548  # working pixels
 REACH = 20 / SIGMA
-MAP_PIXEL = 0.12  # degrees: an MDI pixel at disk centre
+MAP_PIXEL = 0.12  # degrees: a working pixel
 MAP_SIGMA = 2.0
 MAP_MARGIN = 80
 _MAP_CENTRE = round(90 / MAP_PIXEL) + 2 * MAP_MARGIN
@@ -34,8 +34,13 @@ class Spots(NamedTuple):
     radius: np.ndarray
 
 
-def logarithm(total: np.ndarray | float) -> np.ndarray:
-    """Return log R, which is 0 for a sum below 1."""
+def logarithm(total: np.ndarray | float, field: Image) -> np.ndarray:
+    """Return log R, which is 0 for a sum below 1.
+
+    It is NaN on pixels too coarse to show whether opposite polarities touch, if there are both.
+    """
+    if field.coarseness > COARSEST and field.values.min() < 0 < field.values.max():
+        return np.full(np.shape(total), np.nan)
     return np.log10(np.maximum(total, 1))
 
 
@@ -44,18 +49,25 @@ def contact(field: np.ndarray, threshold: float) -> np.ndarray:
     return grow(field > threshold, 1.5) & grow(field < -threshold, 1.5)
 
 
-def line_weight(field: Image, line: np.ndarray) -> np.ndarray:
-    """Return Schrijver's weight around the pixels of a `contact`."""
-    return smooth_line(line, SIGMA / field.coarseness, REACH)
+def schrijver(field: Image, threshold: float, inside: np.ndarray) -> RValue:
+    """Follow Schrijver (2007), for the neutral lines `inside` a mask.
+
+    The sum depends on the pixels' size, so those near the working size are interpolated to it.
+    """
+    zoom = field.coarseness
+    if zoom == 1 or zoom > COARSEST:
+        return _near_contact(field.values, threshold, inside, SIGMA / zoom)
+    values = cv2.resize(field.values, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_CUBIC)
+    inside = cv2.resize(inside.view(np.uint8), values.shape[::-1], interpolation=cv2.INTER_NEAREST)
+    even = _near_contact(values, threshold, inside.view(bool), SIGMA)
+    size = field.values.shape[::-1]
+    weight, share = (cv2.resize(each, size, interpolation=cv2.INTER_AREA) for each in even)
+    return RValue(weight, share * (values.size / share.size))
 
 
-def schrijver(field: Image, threshold: float) -> RValue:
-    """Follow Schrijver (2007)."""
-    weight = line_weight(field, contact(field.values, threshold) & field.valid)
-    share = np.abs(field.values)
-    share *= weight
-    share *= field.coarseness**2
-    return RValue(weight, share)
+def _near_contact(field: np.ndarray, threshold: float, inside: np.ndarray, sigma: float) -> RValue:
+    weight = smooth_line(contact(field, threshold) & inside, sigma, REACH)
+    return RValue(weight, np.abs(field) * weight)
 
 
 def jsoc(recorded: np.ndarray, frame: Frame, threshold: float) -> RValue:

@@ -3,14 +3,14 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import Generic, TypeVar
 
 import numpy as np
 
 from heliocube.errors import InputError, choose
 from heliocube.geometry import Frame
 from heliocube.sun import catalogs, neutral, rvalue, strong_field, sunspots
-from heliocube.sun.filters import drop_specks, enlarge, interpolate, smooth, where
+from heliocube.sun.filters import enlarge, interpolate, where
 from heliocube.sun.grid import Image, bin_step
 from heliocube.sun.partition import Partition, partition
 from heliocube.sun.settings import DEFAULTS, Settings
@@ -26,12 +26,12 @@ ROIS = {"sunspot": "stara", "neutral_line": "neutral_line", "r_value": "r_region
 class _once(Generic[T]):
     """A cached property. Python 3.11's own holds one lock for all instances, so threads queue."""
 
-    def __init__(self, method: Callable[[Any], T]) -> None:
+    def __init__(self, method: Callable[["Scene"], T]) -> None:
         self.method, self.__doc__ = method, method.__doc__
 
-    def __get__(self, scene: Any, owner: type) -> T:
+    def __get__(self, scene: "Scene | None", owner: type) -> T:
         if scene is None:
-            return self  # type: ignore[return-value]
+            return self  # type: ignore[return-value]  # Only documentation tools ask the class.
         value = vars(scene)[self.method.__name__] = self.method(scene)
         return value
 
@@ -48,20 +48,20 @@ class Scene:
     frame : Frame
     continuum, magnetogram : numpy.ndarray or None
         float32, as recorded.
-    earlier : (Frame, numpy.ndarray) or None
-        The magnetogram before this one, for the transient test.
+    earlier : Scene or None
+        That of the magnetogram before this one, for the transient test.
     srs, debrecen : numpy.ndarray or None
-        The rows of the catalogs' nearest reports.
+        What the catalogs list for this time.
     mask : numpy.ndarray or None
         A user's own region of interest.
     index : int
-        The frame's position in its cube.
+        The frame's number in its timeline.
     """
 
     frame: Frame
     continuum: np.ndarray | None = None
     magnetogram: np.ndarray | None = None
-    earlier: tuple[Frame, np.ndarray] | None = None
+    earlier: "Scene | None" = None
     srs: np.ndarray | None = None
     debrecen: np.ndarray | None = None
     mask: np.ndarray | None = None
@@ -73,92 +73,129 @@ class Scene:
         """Mid-exposure, in UTC."""
         return self.frame.time
 
+    @property
+    def field_factor(self) -> float:
+        """What the recorded field is multiplied by."""
+        if self.settings.common_scale:
+            return self.frame.field_factor
+        return self.frame.calibration_factor
+
     @_once
     def field(self) -> np.ndarray | None:
-        """The magnetogram on the recalibrated scale."""
-        if self.magnetogram is None or self.frame.field_factor == 1:
+        """The magnetogram on the common scale."""
+        if self.magnetogram is None or self.field_factor == 1:
             return self.magnetogram
-        return self.magnetogram * np.float32(self.frame.field_factor)
+        return self.magnetogram * np.float32(self.field_factor)
 
     @_once
     def current(self) -> Image:
         """The field on the working grid."""
-        return _working_field(self.frame, self._or_missing(self.magnetogram))
+        recorded = self._or_missing(self.magnetogram)
+        return Image.of(recorded, self.frame, FIELD_LIMB, self.field_factor)
 
     @_once
+    def has_field(self) -> bool:
+        """Whether any pixel has a field."""
+        return self.magnetogram is not None and bool(self.current.valid.any())
+
+    @property
     def previous(self) -> Image | None:
         """The earlier field on its working grid, if there is one with any data."""
-        if self.earlier is None:
-            return None
-        image = _working_field(*self.earlier)
-        return image if image.valid.any() else None
+        return self.earlier.current if self.earlier and self.earlier.has_field else None
 
     @property
     def transient_test(self) -> int:
         """1 if the transient test was made, 0 if it was skipped, and -1 with no field."""
-        return int(self.previous is not None) if self.current.valid.any() else -1
+        return int(self.previous is not None) if self.has_field else -1
 
     @_once
-    def _brightness(self) -> tuple[np.ndarray, np.ndarray]:
-        image = Image.of(self._or_missing(self.continuum), self.frame, SPOT_LIMB)
+    def _intensity(self) -> Image:
+        return Image.of(self._or_missing(self.continuum), self.frame, SPOT_LIMB)
+
+    @_once
+    def _despeckled(self) -> np.ndarray:
+        image = self._intensity
         valid = image.valid & (image.values > 0)
-        filtered = sunspots.despeckle(image.values, valid, median=image.coarseness < 1.5)
-        radius = max(1, round(image.pixels(self.settings.spot_radius)))
-        return filtered, sunspots.background(filtered, radius)
+        return sunspots.despeckle(image.values, valid, median=image.coarseness < 1.5)
+
+    @_once
+    def _background(self) -> np.ndarray:
+        radius = max(1, round(self._intensity.pixels(self.settings.spot_radius)))
+        return sunspots.background(self._despeckled, radius)
 
     @_once
     def quiet(self) -> np.ndarray | None:
         """The local quiet-Sun level, in the continuum's units."""
-        return None if self.continuum is None else self._interpolated(self._brightness[1])
+        return None if self.continuum is None else self._interpolated(self._background)
+
+    @_once
+    def _level(self) -> np.ndarray:
+        """The despeckled continuum over the quiet Sun."""
+        level, contrast = self._despeckled / self._background, self.settings.spot_contrast
+        if self.settings.reject_faculae:
+            dark = level < 1 - contrast
+            level[sunspots.gaps_in_faculae(self._intensity, self._despeckled, dark, contrast)] = 1
+        return self._interpolated(level)
+
+    @_once
+    def spots(self) -> sunspots.SpotPixels | None:
+        """The pixels of the sunspots, if the frame has a continuum."""
+        if self.continuum is None or self.quiet is None:
+            return None
+        y, x, runs = sunspots.group(self._level < 1 - self.settings.spot_contrast)
+        return sunspots.SpotPixels(y, x, self.continuum[y, x] / self.quiet[y, x], runs)
 
     @_once
     def stara(self) -> np.ndarray:
         """0 quiet, 1 penumbra, 2 umbra."""
-        if self.continuum is None:
+        if self.spots is None:
             return np.full(self.frame.shape, -1, np.int8)
-        level = self._interpolated(np.divide(*self._brightness))
-        large = sunspots.HISTOGRAM_PIXELS * bin_step(self.frame) ** 2
-        return sunspots.classify(level, self.settings.spot_contrast, large)
+        classes = -np.isnan(self._level).view(np.int8)
+        classes[self.spots.y, self.spots.x] = 1 + self.spots.is_umbra
+        return classes
 
     @_once
-    def _strength(self) -> np.ndarray:
+    def strength(self) -> np.ndarray:
+        """The magnitude of SMART's smoothed field, on the working grid."""
         return strong_field.smoothed(self.current, self.settings)
+
+    @_once
+    def seeds(self) -> np.ndarray:
+        """SMART's seeds on the working grid, before the transient test."""
+        return strong_field.seeds(self.current, self.strength, self.settings)
 
     @_once
     def numbers(self) -> np.ndarray:
         """SMART's mask on the working grid."""
-        return strong_field.detect(self.current, self._strength, self.previous, self.settings)
+        kept, earlier = self.seeds, self.earlier
+        if earlier is not None and earlier.has_field:
+            before = earlier.current, earlier.seeds
+            kept = strong_field.lasting(self.current, kept, *before, self.settings)
+        return strong_field.detect(self.current, self.strength, kept, self.settings)
 
     @_once
     def smart(self) -> np.ndarray:
         """SMART's region numbers, 0 outside."""
         return self._enlarged(self.numbers)
 
+    @property
+    def line(self) -> np.ndarray:
+        """The neutral line itself, as booleans, whether in a SMART region or not."""
+        return self._enlarged(neutral.line(self.current, self.settings, self.current.valid))
+
     @_once
     def neutral_line(self) -> np.ndarray:
         """1 near the neutral line, inside SMART regions."""
-        image, settings = self.current, self.settings
-        inside = self.numbers > 0
-        if inside.any():
-            values = smooth(image.values, image.pixels(settings.line_sigma), 3)
-            threshold = float(settings.line_threshold.value)
-            speck = image.pixels(settings.line_speck) ** 2
-            positive, negative = (
-                drop_specks((signed > threshold) & image.valid, speck)
-                for signed in (values, -values)
-            )
-            width = image.pixels(settings.line_width)
-            inside &= neutral.band(positive, negative, image.valid, width, settings.distance)
-        return self._flag(inside, image.valid)
+        return self._flag(neutral.band(self.current, self.settings, self.numbers > 0))
 
     @_once
     def r(self) -> rvalue.RValue | None:
         """The R-value's weights and terms on the working grid, if the frame has what it needs."""
         method, threshold = self.settings.r_method, float(self.settings.r_threshold.value)
-        if self.magnetogram is None or not self.current.valid.any():
+        if self.magnetogram is None or not self.has_field:
             return None
         if method == "schrijver":
-            return rvalue.schrijver(self.current, threshold)
+            return rvalue.schrijver(self.current, threshold, self.current.valid)
         if method == "jsoc":
             return rvalue.jsoc(self.magnetogram, self.frame, threshold)
         if self.debrecen is not None:
@@ -171,7 +208,9 @@ class Scene:
     @property
     def log_r(self) -> float:
         """The logarithm of the whole frame's R-value."""
-        return np.nan if self.r is None else float(rvalue.logarithm(self.r.share.sum(dtype=float)))
+        if self.r is None:
+            return np.nan
+        return float(rvalue.logarithm(self.r.share.sum(dtype=float), self.current))
 
     @property
     def r_weight(self) -> np.ndarray:
@@ -184,7 +223,7 @@ class Scene:
         """1 where that weight is above 0."""
         if self.r is None:
             return np.full(self.frame.shape, -1, np.int8)
-        return self._flag(self.r.weight > 0, self.current.valid)
+        return self._flag(self.r.weight > 0)
 
     @_once
     def groups(self) -> np.ndarray:
@@ -195,7 +234,12 @@ class Scene:
     @_once
     def regions(self) -> Partition:
         """The regions of the table."""
-        return partition(self.current.frame, self.numbers, self._strength, self.groups)
+        return partition(self.current, self.numbers, self.strength, self.groups, self.settings)
+
+    @property
+    def region_number(self) -> np.ndarray:
+        """The number of each pixel's row among the frame's, from 1; 0 outside."""
+        return self._enlarged(self.regions.image + self.current.valid)
 
     def pixels(self, key: int, roi: str | None = None) -> tuple[np.ndarray, np.ndarray]:
         """Return the rows and columns of a region, or of its part in a region of interest.
@@ -230,9 +274,6 @@ class Scene:
     def _interpolated(self, image: np.ndarray) -> np.ndarray:
         return interpolate(image, bin_step(self.frame), self.frame.shape)
 
-    def _flag(self, inside: np.ndarray, valid: np.ndarray) -> np.ndarray:
+    def _flag(self, inside: np.ndarray) -> np.ndarray:
+        valid = self.current.valid
         return self._enlarged((inside & valid).view(np.int8) - (~valid).view(np.int8))
-
-
-def _working_field(frame: Frame, recorded: np.ndarray) -> Image:
-    return Image.of(recorded, frame, FIELD_LIMB, frame.field_factor)

@@ -1,28 +1,42 @@
 """The options of every ``sun`` call, with their defaults."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from datetime import timedelta
-from typing import Any, NamedTuple
+from numbers import Real
+from typing import Literal, NamedTuple, Self, TypeAlias, get_args
 
 import astropy.units as u
 import numpy as np
 
+from heliocube.aliases import Json
 from heliocube.errors import InputError, choose
 
-PRESETS: dict[str, dict[str, Any]] = {
+Option: TypeAlias = Json | u.Quantity | timedelta | np.timedelta64
+"""The value of an option: a quantity or its text, a number, a word, or a switch."""
+Preset: TypeAlias = Literal["default", "moon2016"]
+Distance: TypeAlias = Literal["exact", "fast_marching"]
+RMethod: TypeAlias = Literal["schrijver", "moon", "jsoc"]
+
+PRESETS: dict[str, dict[str, Option]] = {
     "default": {},
     "moon2016": {
-        "line_sigma": 0 * u.arcsec,
-        "line_speck": 0 * u.arcsec,
+        "line_sigma": 0 * u.Mm,
+        "line_speck": 0 * u.Mm,
         "distance": "fast_marching",
         "r_method": "moon",
     },
 }
-MAX_SIZE = 500 * u.arcsec
-_KM_PER_ARCSEC = 725.0
+# What made the tables and models of format 1, whose records lack these options.
+FORMAT_1: dict[str, Option] = {
+    "common_scale": False,
+    "pair_polarities": False,
+    "reject_faculae": False,
+}
+MAX_SIZE = 362.5 * u.Mm
+MM_PER_ARCSEC = 0.725  # at 1 AU
 
 
-def quantity(name: str, value: Any, *units: u.UnitBase) -> u.Quantity:
+def quantity(name: str, value: Option, *units: u.UnitBase) -> u.Quantity:
     """Return a quantity, its text or a timedelta in the first of `units` that suits it."""
     if isinstance(value, timedelta | np.timedelta64):
         value = np.timedelta64(value) / np.timedelta64(1, "s") * u.s
@@ -42,9 +56,8 @@ def quantity(name: str, value: Any, *units: u.UnitBase) -> u.Quantity:
 class Settings(NamedTuple):
     """Options of the masks and the region table.
 
-    Sizes are astropy quantities, or their text: angles on the sky, or lengths on the Sun at
-    725 km to the arcsecond. An MDI pixel counts as 2 arcsec. Fields are on MDI's recalibrated
-    scale.
+    Sizes are lengths on the Sun, as astropy quantities or their text. An angle stands for the
+    length that it spans from 1 AU, 725 km to the arcsecond, wherever the observer is.
 
     Attributes
     ----------
@@ -74,53 +87,66 @@ class Settings(NamedTuple):
         The R-value's recipe.
     r_threshold : Quantity
         The field on each side of a strong neutral line.
+    common_scale : bool
+        Bring each instrument's field to the scale that all share. If not, it keeps its own.
+    pair_polarities : bool
+        Join neighbouring SMART regions of opposite polarity into one row.
+    reject_faculae : bool
+        Drop the spots near the limb that are dark only beside faculae.
 
     Examples
     --------
-    >>> Settings.of(preset="moon2016", spot_radius="58 Mm").spot_radius
-    <Quantity 80. arcsec>
+    >>> Settings.of(preset="moon2016", spot_radius="80 arcsec").spot_radius
+    <Quantity 58. Mm>
     """
 
-    spot_radius: u.Quantity = 80 * u.arcsec
+    spot_radius: u.Quantity = 58 * u.Mm
     spot_contrast: float = 0.10
-    smart_sigma: u.Quantity = 8.494 * u.arcsec
+    smart_sigma: u.Quantity = 6.15815 * u.Mm
     smart_threshold: u.Quantity = 70 * u.G
-    smart_speck: u.Quantity = 14.14 * u.arcsec
-    smart_margin: u.Quantity = 20 * u.arcsec
+    smart_speck: u.Quantity = 10.25 * u.Mm
+    smart_margin: u.Quantity = 14.5 * u.Mm
     max_gap: u.Quantity = 3.5 * u.h
     line_threshold: u.Quantity = 50 * u.G
-    line_sigma: u.Quantity = 4 * u.arcsec
-    line_speck: u.Quantity = 14.14 * u.arcsec
-    line_width: u.Quantity = 20 * u.arcsec
-    distance: str = "exact"
-    r_method: str = "schrijver"
+    line_sigma: u.Quantity = 2.9 * u.Mm
+    line_speck: u.Quantity = 10.25 * u.Mm
+    line_width: u.Quantity = 14.5 * u.Mm
+    distance: Distance = "exact"
+    r_method: RMethod = "schrijver"
     r_threshold: u.Quantity = 150 * u.G
+    common_scale: bool = True
+    pair_polarities: bool = True
+    reject_faculae: bool = True
 
     @classmethod
-    def of(cls, preset: str = "default", **options: Any) -> "Settings":
+    def of(cls, preset: Option = "default", **options: Option) -> Self:
         """Check a call's options, and lay them over a preset: "default" or "moon2016"."""
         defaults = cls._field_defaults
-        values = PRESETS[choose("preset", preset, PRESETS)] | options
-        for name, value in values.items():
-            default = defaults[choose("an option", name, defaults)]
-            if isinstance(default, u.Quantity):
-                values[name] = _like(name, value, default.unit)
-        settings = cls(**values)
-        choose("distance", settings.distance, ("exact", "fast_marching"))
-        choose("the R-value's method", settings.r_method, ("schrijver", "moon", "jsoc"))
-        if not 0 < settings.spot_contrast < 1:
-            raise InputError(f"spot_contrast must be between 0 and 1, not {settings.spot_contrast}")
+        given = _preset(preset) | options
+        for name in given:
+            choose("an option", name, defaults)
+        settings = cls._make(
+            _checked(name, given[name], default) if name in given else default
+            for name, default in defaults.items()
+        )
+        choose("distance", settings.distance, get_args(Distance))
+        choose("the R-value's method", settings.r_method, get_args(RMethod))
         return settings
 
     @classmethod
     def recorded(
-        cls, attrs: Mapping[str, Any], preset: str = "default", **options: Any
-    ) -> "Settings":
+        cls, attrs: Mapping[Hashable, Json], preset: Option = "default", **options: Option
+    ) -> Self:
         """Return the settings that a product's attributes record, under a preset and options."""
-        kept = {k: v for k, v in attrs.get("parameters", {}).items() if k in cls._fields}
-        return cls.of(**kept | PRESETS[choose("preset", preset, PRESETS)] | options)
+        record = attrs.get("parameters")
+        kept: dict[str, Option] = {}
+        if isinstance(record, Mapping):
+            kept = {name: value for name, value in record.items() if name in cls._fields}
+        if kept:
+            kept = FORMAT_1 | kept
+        return cls.of(**kept | _preset(preset) | options)
 
-    def record(self) -> dict[str, Any]:
+    def record(self) -> dict[str, Json]:
         """Return the options as plain values that `of` takes back."""
         return {
             name: str(value) if isinstance(value, u.Quantity) else value
@@ -131,12 +157,26 @@ class Settings(NamedTuple):
 DEFAULTS = Settings()
 
 
-def _like(name: str, value: Any, unit: u.UnitBase) -> u.Quantity:
-    if unit != u.arcsec:
-        return quantity(name, value, unit)
-    size = quantity(name, value, u.arcsec, u.km)
-    if size.unit == u.km:
-        size = size.value / _KM_PER_ARCSEC * u.arcsec
+def _preset(name: Option) -> dict[str, Option]:
+    return PRESETS[choose("preset", str(name), PRESETS)]
+
+
+def _checked(name: str, value: Option, default: Option) -> Option:
+    """Return an option's value in the form of its default, or refuse it."""
+    if isinstance(default, u.Quantity):
+        return length(name, value) if default.unit == u.Mm else quantity(name, value, default.unit)
+    if isinstance(default, bool):
+        return bool(choose(name, value, (True, False)))
+    if isinstance(default, float) and not (isinstance(value, Real) and 0 < float(value) < 1):
+        raise InputError(f"{name} must be between 0 and 1, not {value}")
+    return value
+
+
+def length(name: str, value: Option) -> u.Quantity:
+    """Return a size on the Sun, given as a length or as an angle seen from 1 AU."""
+    size = quantity(name, value, u.Mm, u.arcsec)
+    if size.unit == u.arcsec:
+        size = round(size.value * MM_PER_ARCSEC, 9) * u.Mm
     if size > MAX_SIZE:
         raise InputError(f"{name} can be at most {MAX_SIZE}, not {size:.0f}")
     return size

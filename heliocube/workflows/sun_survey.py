@@ -1,195 +1,154 @@
-"""The ``sun`` job's one pass over the frames, in batches that a resumed job does not repeat.
+"""The ``sun`` job's survey, saved in batches that a resumed job does not repeat.
 
-Masks go straight to the unpublished result store. A batch's rows are saved after them, in one
-small file, so that file marks the batch as done.
+Masks go straight to the unpublished result store. A batch's rows are saved after them, and last a
+small record that marks the batch as done.
 """
 
+import io
+import json
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import partial
-from typing import Any
 
-import dask
 import numpy as np
+import pandas as pd
 import xarray as xr
-import zarr
 
 from heliocube import store
+from heliocube.geometry import Images
 from heliocube.io.images import DamagedFileError
 from heliocube.parallel import spans
-from heliocube.patches.cutting import Source
 from heliocube.store.folder import Folder
-from heliocube.sun import properties
-from heliocube.sun.apply import OBSERVABLES, Mapper, as_cube, has
-from heliocube.sun.catalogs import Catalog
-from heliocube.sun.masks import SEGMENTS, describe, products
-from heliocube.sun.region_table import survey, table_of
+from heliocube.sun.cubes import OBSERVABLES, Timeline
 from heliocube.sun.scene import Scene
-from heliocube.sun.settings import Settings
+from heliocube.sun.surveying import Found, Survey
+from heliocube.sun.table import REGIONS, SPOTS, Layout
 from heliocube.workflows.progress import track
 from heliocube.workflows.run import Run
+from heliocube.workflows.sun_masks import MaskWriter, SavedMasks
 
 _ROWS_AT_ONCE = 10_000
-_Part = tuple[str, slice]  # a cube's group in the store, and some of its frames
 
 
 @dataclass
-class Survey:
-    """The masks and region rows of a source, of which only one batch is in memory at a time.
+class BatchRecord:
+    """What some frames gave, apart from their masks and rows.
 
     Attributes
     ----------
-    cubes : dict
-        The source's cubes, by the group that holds their masks. Damaged images are marked absent.
-    skipped : list of str
-        The files whose pixels proved damaged.
+    damaged : list of (int, str, str)
+        The frame, the observable and the message of each image that could not be read.
+    in_view, empty_cutouts : list
+        As in `heliocube.sun.surveying.Found`.
     """
 
-    run: Run
-    cubes: dict[str, xr.Dataset]
-    batch: int
-    settings: Settings
-    srs: Catalog | None
-    skipped: list[str] = field(default_factory=list)
+    damaged: list[tuple[int, str, str]] = field(default_factory=list)
+    in_view: list[int] = field(default_factory=list)
+    empty_cutouts: list[str] = field(default_factory=list)
 
-    @staticmethod
-    def cubes_of(source: Source) -> dict[str, xr.Dataset]:
-        """Name each cube of a source by the group for its masks."""
-        if isinstance(source, xr.Dataset):
-            return {"masks": as_cube(source)}
-        nodes = (node for node in source.subtree if node.data_vars)
-        return {f"masks{node.path}".rstrip("/"): as_cube(node.to_dataset()) for node in nodes}
+
+class SavedSurvey:
+    """The masks and rows of a survey, of which only one batch is in memory at a time.
+
+    Attributes
+    ----------
+    survey : Survey
+        Images that prove damaged are marked absent in it.
+    record : BatchRecord
+        That of all the batches that are done.
+    """
+
+    def __init__(self, run: Run, survey: Survey, batch: int) -> None:
+        self.survey = survey
+        self.record = BatchRecord()
+        self.masks = SavedMasks(run.product("result.zarr"), survey)
+        self._saved = Folder(run.scratch("rows"))
+        timeline = survey.timeline
+        in_time = np.lexsort((timeline.coordinate("cutout_number"), timeline.time))
+        self._batches = [in_time[span] for span in spans(len(timeline), batch)]
 
     @property
-    def source(self) -> Source:
-        """The source again, without its damaged images."""
-        return self.cubes["masks"] if "masks" in self.cubes else xr.DataTree.from_dict(self.cubes)
+    def images(self) -> Images:
+        """The input again, without its damaged images."""
+        cubes = dict(zip(self.survey.paths, self.survey.timeline.cubes, strict=True))
+        return cubes["/"] if list(cubes) == ["/"] else xr.DataTree.from_dict(cubes)
 
     def make(self) -> None:
         """Survey each batch that an earlier try did not finish."""
-        url, saved = self.run.product("result.zarr"), Folder(self.run.scratch("rows"))
-        if not store.is_store(url):
-            self._lay_out(url)
-        for number, parts in track(list(enumerate(self._batches())), "Finding spots and regions"):
-            if (record := saved.read_json(f"{number}.json")) is not None:
-                self._mark(record["damaged"])
-                continue
-            damaged = []
-            try:
-                table = self._survey(url, parts)
-            except DamagedFileError:
-                damaged = list(self._damaged(parts))
-                self._mark(damaged)
-                table = self._survey(url, parts)
-            saved.write_json(f"{number}.json", {"damaged": damaged, "rows": _to_json(table)})
+        self.masks.lay_out()
+        for number in track(range(len(self._batches)), "Finding spots and regions"):
+            if (saved := self._saved.read(f"{number}.json")) is None:
+                done = self._make_batch(number)
+                self._saved.write_json(f"{number}.json", asdict(done))
+            else:
+                done = BatchRecord(**json.loads(saved))
+                self._mark(done.damaged)
+            self.record.damaged += done.damaged
+            self.record.in_view += done.in_view
+            self.record.empty_cutouts += done.empty_cutouts
 
-    def tables(self, columns: Sequence[str] | None = None) -> Iterator[xr.Dataset]:
-        """Yield the rows in parts of a few batches, with those of `columns` that they have."""
-        saved, count, waiting = Folder(self.run.scratch("rows")), len(self._batches()), []
-        record = describe(next(iter(self.cubes.values())), self.settings)
-        for number in range(count):
-            rows = saved.read_json(f"{number}.json")["rows"]
-            variables = {
-                name: ("region", np.array(values, dtype), attrs)
-                for name, (dtype, values, attrs) in rows.items()
-                if columns is None or name in columns
-            }
-            waiting.append(xr.Dataset(variables))
-            if (
-                number + 1 == count
-                or sum(each.sizes["region"] for each in waiting) >= _ROWS_AT_ONCE
-            ):
-                yield xr.concat(waiting, "region").assign_attrs(record)
+    def regions(self, names: Sequence[str] | None = None) -> Iterator[xr.Dataset]:
+        """Yield the region table in parts, with those of the named columns that it has."""
+        known = self.survey.region_columns
+        return self._parts(REGIONS, [name for name in known if names is None or name in names])
+
+    def spots(self) -> Iterator[xr.Dataset]:
+        """Yield the spot table in parts."""
+        return self._parts(SPOTS, SPOTS.names())
+
+    def _parts(self, layout: Layout, names: list[str]) -> Iterator[xr.Dataset]:
+        waiting = []
+        for number in range(len(self._batches)):
+            content = io.BytesIO(self._saved.read(f"{number}.{layout.dim}.parquet") or b"")
+            waiting.append(pd.read_parquet(content, columns=names))
+            if number + 1 == len(self._batches) or sum(map(len, waiting)) >= _ROWS_AT_ONCE:
+                rows = pd.concat([part for part in waiting if len(part)] or waiting[:1])
+                columns = {name: rows[name].to_numpy() for name in names}
+                yield layout.dataset(columns, names).assign_attrs(self.survey.record)
                 waiting = []
 
-    def _batches(self) -> list[list[_Part]]:
-        parts = [
-            (group, frames)
-            for group, cube in self.cubes.items()
-            for frames in spans(cube.sizes["time"], self.batch)
-        ]
-        longest = max(frames.stop - frames.start for _, frames in parts)
-        return [parts[span] for span in spans(len(parts), self.batch // longest)]
+    def _make_batch(self, number: int) -> BatchRecord:
+        frames, damaged = self._batches[number], []
+        try:
+            found = self._survey(frames)
+        except DamagedFileError:
+            damaged = list(self._damaged(frames))
+            self._mark(damaged)
+            found = self._survey(frames)
+        for layout, rows in (REGIONS, found.regions), (SPOTS, found.spots):
+            self._saved.write(f"{number}.{layout.dim}.parquet", pd.DataFrame(rows).to_parquet())
+        return BatchRecord(damaged, found.in_view.tolist(), found.empty_cutouts)
 
-    def _lay_out(self, url: str) -> None:
-        """Create the masks' arrays, full of "no data", which takes no space."""
-        with store.transaction(url) as target:
-            for group, cube in self.cubes.items():
-                masks, _ = survey(cube.isel(time=slice(1)), **self.settings.record())
-                store.append(
-                    xr.Dataset(coords=cube.coords, attrs=masks.attrs), target, "time", group
-                )
-                for name, mask in masks.data_vars.items():
-                    zarr.create_array(
-                        target,
-                        name=f"{group}/{name}",
-                        shape=(cube.sizes["time"], *mask.shape[1:]),
-                        chunks=(1, *mask.shape[1:]) if mask.ndim > 1 else (4096,),
-                        dtype=mask.dtype,
-                        fill_value=np.nan if mask.dtype.kind == "f" else -1,
-                        dimension_names=list(map(str, mask.dims)),
-                        attributes=store.plain(mask.attrs) | {"coordinates": _names(cube)},
-                    )
+    def _survey(self, frames: np.ndarray) -> Found:
+        with store.transaction(self.masks.url) as target:
+            writer = self.masks.writer(target, frames)
+            results = self.survey.compute(partial(_frame, writer), frames)
+            writer.write_numbers(frames, [numbers for _, numbers in results])
+        return Found.joined([found for found, _ in results])
 
-    def _survey(self, url: str, parts: list[_Part]) -> xr.Dataset:
-        with store.transaction(url) as target:
-            return self._fill(zarr.open_group(target, mode="r+", use_consolidated=False), parts)
-
-    def _fill(self, root: zarr.Group, parts: list[_Part]) -> xr.Dataset:
-        mapped = []
-        for group, frames in parts:
-            cube = self.cubes[group]
-            arrays = {name: root[f"{group}/{name}"] for name in SEGMENTS}
-            positions = np.arange(frames.start, frames.stop)
-            times = cube["time"].to_numpy()[frames]
-            known = {} if self.srs is None else {"srs": self.srs.near(times)}
-            mapped.append(Mapper(cube, self.settings)(partial(_frame, arrays), positions, **known))
-        rows = []
-        for (group, frames), results in zip(parts, dask.compute(*mapped), strict=True):
-            rows += [found for found, _ in results]
-            for name in results[0][1]:
-                root[f"{group}/{name}"][frames] = [numbers[name] for _, numbers in results]
-        return table_of(rows, self.srs is not None, {})
-
-    def _damaged(self, parts: list[_Part]) -> Iterator[list[Any]]:
+    def _damaged(self, frames: np.ndarray) -> Iterator[tuple[int, str, str]]:
         """Read each image alone, to find those that cannot be read."""
-        for group, frames in parts:
-            cube = self.cubes[group]
-            for name in OBSERVABLES:
-                for position in frames.start + np.flatnonzero(has(cube, name)[frames]):
-                    try:
-                        cube[name].variable[position].compute()
-                    except DamagedFileError as error:
-                        yield [group, name, int(position), str(error)]
+        timeline = self.survey.timeline
+        for name in OBSERVABLES:
+            for frame in frames[timeline.has(name)[frames]].tolist():
+                cube = timeline.cube_of[frame]
+                try:
+                    timeline.cubes[cube].variables[name][frame - timeline.starts[cube]].compute()
+                except DamagedFileError as error:
+                    yield frame, name, str(error)
 
-    def _mark(self, damaged: list[list[Any]]) -> None:
-        for group, name, position, message in damaged:
-            flag = self.cubes[group][f"has_{name}"].variable.copy()
-            flag[position] = False
-            self.cubes[group] = self.cubes[group].assign_coords({f"has_{name}": flag})
-            self.skipped.append(message)
-
-
-def _frame(arrays: dict[str, zarr.Array], scene: Scene) -> tuple[np.ndarray, dict[str, Any]]:
-    """Write a frame's masks where they are made. Return its rows, and its single numbers.
-
-    Those numbers share chunks with other frames', so no worker may write them.
-    """
-    numbers = {}
-    for name, value in products(SEGMENTS, scene).items():
-        if np.ndim(value):
-            arrays[name][scene.index] = value
-        else:
-            numbers[name] = value
-    return properties.rows(scene), numbers
+    def _mark(self, damaged: list[tuple[int, str, str]]) -> None:
+        if not damaged:
+            return
+        timeline = self.survey.timeline
+        cubes = list(timeline.cubes)
+        for frame, name, _ in damaged:
+            cube = timeline.cube_of[frame]
+            flag = cubes[cube].variables[f"has_{name}"].copy()
+            flag[frame - timeline.starts[cube]] = False
+            cubes[cube] = cubes[cube].assign_coords({f"has_{name}": flag})
+        self.survey = replace(self.survey, timeline=Timeline(cubes))
 
 
-def _names(cube: xr.Dataset) -> str:
-    return " ".join(str(name) for name in cube.coords if name not in cube.dims)
-
-
-def _to_json(table: xr.Dataset) -> dict[str, Any]:
-    return {
-        str(name): (str(column.dtype), column.values.tolist(), column.attrs)
-        for name, column in table.variables.items()
-    }
+def _frame(writer: MaskWriter, scene: Scene) -> tuple[Found, list[np.ndarray]]:
+    return Found.of(scene), writer.write_images(scene)

@@ -85,7 +85,7 @@ def test_distances():
 @pytest.mark.parametrize("distance", ["exact", "fast_marching"])
 def test_the_band_lies_halfway_between_the_polarities(distance):
     x = np.broadcast_to(np.arange(100), (30, 100))
-    band = neutral.band(x <= 20, x >= 60, x >= 0, 10, distance)
+    band = filters.grow(neutral.halfway(x <= 20, x >= 60, x >= 0, distance), 10)
     np.testing.assert_array_equal(band, np.abs(x - 40) <= 10)
 
 
@@ -101,13 +101,6 @@ def test_resampling_matches_reproject():
     x, y = source.world_to_pixel_values(*target.pixel_to_world_values(*np.mgrid[:20, :20][::-1]))
     found = kernels.resample(*(np.asarray(a, "f4") for a in (image, y, x)))
     np.testing.assert_allclose(found[1:-1, 1:-1], expected[1:-1, 1:-1], atol=0.01 * image.std())
-
-
-def test_the_umbra_cut_lies_at_the_foot_of_the_penumbral_peak():
-    rng = np.random.default_rng(0)
-    for penumbra in 0.68, 0.76:
-        levels = np.r_[rng.normal(penumbra, 0.04, 8000), rng.uniform(0.2, 0.6, 2000)]
-        assert sunspots.umbra_cut(levels) == pytest.approx(penumbra - 0.085, abs=0.025)
 
 
 def test_kernels_run_on_four_threads_with_the_workqueue_layer():

@@ -11,12 +11,13 @@ from astropy.io import fits
 import heliocube as hc
 from heliocube.geometry import angular_distance
 
-# Position in NOAA's summary 6.4 hours later, and Debrecen's area 11 hours earlier.
+# Position in NOAA's summary 6.4 hours later, Debrecen's area 11 hours earlier, and the class in
+# the summary before.
 GROUPS = {
     9884: (-19, 11, 158, "beta"),
-    9885: (10, -14, 1009, "beta-gamma"),
+    9885: (10, -14, 1009, "beta-gamma-delta"),
     9886: (11, -30, 198, "beta"),
-    9887: (1, -37, 428, "beta-gamma"),
+    9887: (1, -37, 428, "beta"),
     9888: (-13, -46, 347, "beta"),
 }
 

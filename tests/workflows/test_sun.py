@@ -15,7 +15,8 @@ from heliocube.workflows.cluster import computing
 from heliocube.workflows.sun import run_sun
 
 SMALL = {"frames": 6, "cadence": "2D"}
-FILES = {"report.html", "result.zarr", "model.zarr", "regions.csv", "summary.json"}
+FILES = {"report.html", "result.zarr", "model.zarr", "summary.json"}
+FILES |= {"regions.csv", "spots.csv", "columns.csv"}
 
 
 def mission(seed=0, size=384, **options):
@@ -62,13 +63,6 @@ def test_products_equal_the_library_calls(done):
     assert (
         summary["cluster_sizes"] == table(out).query("label >= 0").groupby("label").size().tolist()
     )
-
-
-def test_simple_and_complex_regions_are_parted(tmp_path, no_report):
-    cube, srs = mission(seed=100, size=1024, frames=16, cadence="4D")
-    summary = run_sun(cube, tmp_path, srs=srs)
-    assert summary["regions_clustered"] > 50
-    assert summary["ari_simple_complex"] >= 0.8
 
 
 def test_a_saved_model_labels_its_own_and_new_regions(done, tmp_path):
@@ -121,7 +115,7 @@ def test_a_job_killed_again_and_again_ends_as_an_unbroken_one(
     cube, srs = mission()
     with pytest.raises(hc.InputError, match="different parameters"):
         run_sun(cube, tmp_path, srs=srs, batch=2, rank=5)
-    monkeypatch.delattr("heliocube.workflows.sun_survey.Survey._survey")  # Nothing is redone.
+    monkeypatch.delattr("heliocube.workflows.sun_survey.SavedSurvey._survey")  # Nothing is redone.
     run_sun(cube, tmp_path, srs=srs, batch=2)
     assert_same_output(tmp_path, done[0])
 
