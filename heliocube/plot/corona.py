@@ -126,7 +126,8 @@ def corona_map(
         handles += _model(ax, Corona(chart, footpoints.attrs.get("source_surface", SOURCE_SURFACE)))
     handles += _feet(ax, feet.dropna("time"), labels)
     layout.legend_beside(ax, handles, scale=1.5)
-    credit = f", from {field['instrument'].item()}" if "instrument" in field.coords else ""
+    credit = style.literal(field.attrs.get("credit", ""))
+    ax.text(0.005, 0.01, credit, transform=ax.transAxes, fontsize=7, va="bottom")
     ax.set(
         xlim=(0, 360),
         ylim=(-90, 90),
@@ -134,6 +135,6 @@ def corona_map(
         yticks=range(-90, 91, 30),
         xlabel=style.label("carrington_longitude"),
         ylabel=style.label("latitude"),
-        title=style.literal(f"Carrington rotation {rotation}{credit}"),
+        title=f"Carrington rotation {rotation}",
     )
     return ax

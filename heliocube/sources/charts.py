@@ -42,7 +42,7 @@ class Chart:
 def whole_maps(maps: xr.Dataset | Paths) -> xr.DataArray:
     """Return the maps' `Br`, refusing a grid that does not cover the Sun as the solver's does."""
     cube = as_maps(maps) if isinstance(maps, xr.Dataset) else read_synoptic(maps)
-    field = cube["Br"]
+    field = cube["Br"].assign_attrs(credit=cube.attrs.get("credit", ""))
     for axis in ("latitude", "longitude"):
         if not field.indexes[axis].is_monotonic_increasing:
             field = field.sortby(axis)

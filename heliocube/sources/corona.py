@@ -74,7 +74,7 @@ def unit_vectors(latitude: np.ndarray, longitude: np.ndarray) -> np.ndarray:
 
 
 @lru_cache(1)
-def _lattice() -> tuple[np.ndarray, np.ndarray, KDTree]:
+def lattice() -> tuple[np.ndarray, np.ndarray, KDTree]:
     """Return the latitude and longitude of points spread evenly over the sphere, and their tree."""
     count = round(4 * np.pi / np.radians(EDGE_SPACING) ** 2)
     latitude = np.degrees(np.arcsin((2 * np.arange(count) + 1) / count - 1))
@@ -87,7 +87,7 @@ class Corona:
     """A potential field, from the photosphere to the source surface, where it turns radial.
 
     The tracer's coordinates are longitude in radians, sine latitude, and the logarithm of the
-    radius. Lines stay plain arrays: a ``FieldLine`` costs fifty times as much as tracing one.
+    radius. Lines stay plain arrays: a ``FieldLine`` costs more to build than to trace.
 
     Parameters
     ----------
@@ -181,9 +181,9 @@ class Corona:
         Footpoints gather in a small part of the Sun, so the lattice is traced only around them,
         in circles that widen until they hold a closed line.
         """
-        lattice_latitude, lattice_longitude, lattice = _lattice()
-        traced = np.zeros(lattice.n, bool)
-        closed = np.zeros(lattice.n, bool)
+        lattice_latitude, lattice_longitude, tree = lattice()
+        traced = np.zeros(tree.n, bool)
+        closed = np.zeros(tree.n, bool)
         distance = np.full(len(latitude), np.nan)
         pending = np.flatnonzero(np.isfinite(latitude))
         for radius in EDGE_CIRCLES:
@@ -191,11 +191,11 @@ class Corona:
                 break
             feet = unit_vectors(latitude[pending], longitude[pending])
             chord = 2 * np.sin(np.radians(radius) / 2)
-            inside = np.isfinite(KDTree(feet).query(lattice.data, distance_upper_bound=chord)[0])
+            inside = np.isfinite(KDTree(feet).query(tree.data, distance_upper_bound=chord)[0])
             new = inside & ~traced
             closed[new] = self.open_polarity(lattice_latitude[new], lattice_longitude[new]) == 0
             traced |= new
-            nearest = KDTree(lattice.data[closed]).query(feet, distance_upper_bound=chord)[0]
+            nearest = KDTree(tree.data[closed]).query(feet, distance_upper_bound=chord)[0]
             found = np.isfinite(nearest)
             distance[pending[found]] = np.degrees(2 * np.arcsin(nearest[found] / 2))
             pending = pending[~found]

@@ -72,6 +72,8 @@ class Sources:
             if given is not None:
                 remarks.skipped.extend(given.attrs.get("skipped", []))
                 remarks.notes.extend(given.attrs.get("notes", []))
+        if self.maps is not None and self.maps.attrs.get("credit"):
+            remarks.note(f"Synoptic maps: {self.maps.attrs['credit']}.")
         return remarks
 
     def of_samples(self, wind: xr.Dataset, wind_type: xr.DataArray | None) -> xr.Dataset:

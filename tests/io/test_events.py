@@ -197,6 +197,9 @@ def test_a_cube_gets_the_events_of_its_own_place(tmp_path, source, kept):
     assert here.index.tolist() == kept
     assert f"left out {4 - len(kept)} listed events" in here.attrs["notes"][0]
     assert not events.attrs["notes"]
+    nameless = events_at(events, xr.Dataset(coords={"observer_distance": 4.6}))
+    assert nameless.index.tolist() == [3]
+    assert "--spacecraft" in nameless.attrs["notes"][0]
 
 
 @pytest.mark.parametrize(

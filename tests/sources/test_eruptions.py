@@ -49,7 +49,7 @@ def test_regions_are_seen_from_the_spacecraft():
     place = {
         "observer_distance": [0.3],
         "observer_latitude": [0.0],
-        "observer_longitude": earth_ephemeris(start).carrington_longitude + 110,
+        "observer_longitude": earth_ephemeris(start).carrington_longitude + 125,
     }
     away = EVENTS.assign(spacecraft="PSP")
     found = hc.find_sources(away.assign(**place), REGIONS, listed)

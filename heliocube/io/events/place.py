@@ -57,7 +57,7 @@ def events_at(events: pd.DataFrame, cube: xr.Dataset | xr.DataArray) -> pd.DataF
         As `heliocube.read_events` gives. Rows that name no spacecraft are kept.
     cube : xarray.Dataset or xarray.DataArray
         Its ``attrs["source"]`` names the spacecraft. All those near Earth share a place, and a cube
-        that names none is taken to be there.
+        that gives neither a name nor a place is taken to be there.
 
     Returns
     -------
@@ -74,5 +74,7 @@ def events_at(events: pd.DataFrame, cube: xr.Dataset | xr.DataArray) -> pd.DataF
     if elsewhere:
         left_out = counted(len(events) - len(kept), "listed event")
         note = f"left out {left_out} seen elsewhere: {first_few(elsewhere)}"
+        if not missions.near_earth(cube) and at_earth(source):
+            note += "; name the wind's spacecraft (--spacecraft) to keep its own"
         kept.attrs["notes"] = [*events.attrs.get("notes", []), note]
     return kept
