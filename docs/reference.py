@@ -6,9 +6,11 @@ from pathlib import Path
 from pkgutil import resolve_name
 from types import ModuleType
 
+import xarray as xr
+
 import heliocube as hc
 from heliocube import variables
-from heliocube.accessors.base import Accessor, Delegate
+from heliocube.accessors.base import Delegate
 
 NOTICE = "<!-- Written by docs/reference.py, which `make docs` runs. -->\n"
 MODELS = (
@@ -41,19 +43,21 @@ def _functions(module: ModuleType, prefix: str) -> Iterator[str]:
 
 
 def _api() -> Iterator[str]:
-    yield "# API\n\nEverything here is reached from `import heliocube as hc`.\n"
+    yield "# API\n\nEverything here is reached from `import xarray as xr
+
+import heliocube as hc`.\n"
     yield "## Functions\n"
     yield from _functions(hc, "hc")
     yield "## Accessors\n"
     yield "Each is also a plain function, such as `hc.wind.derive(ds)`, for type checkers."
     yield "Its first parameter is the xarray object itself.\n"
-    for accessor in Accessor.__subclasses__():
-        owner = accessor.__name__.removesuffix("Accessor").lower()
-        prefix = f"tree.{owner.replace('tree', '')}" if "tree" in owner else f"ds.{owner}"
-        for name, method in vars(accessor).items():
-            if isinstance(method, Delegate):
-                function = method.load()
-                yield _entry(f"{prefix}.{name}", f"{function.__module__}.{function.__name__}")
+    for name in ("wind", "som", "embed", "cluster", "sun", "patches"):
+        accessor = getattr(xr.Dataset, name)
+        for method, value in inspect.getmembers_static(accessor):
+            if isinstance(value, Delegate):
+                function = value.load()
+                yield _entry(f"ds.{name}.{method}", f"{function.__module__}.{function.__name__}")
+    yield "A tree of cutouts has `tree.patches`, and those of `tree.sun` that take images.\n"
     yield "## Models\n"
     yield from (_entry(path.split(".")[1], f"heliocube.models.{path}") for path in MODELS)
     yield "## Figures\n"

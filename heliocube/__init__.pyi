@@ -17,6 +17,7 @@ from .io.info import info as info
 from .io.srs import read_srs as read_srs
 from .io.synoptic import read_synoptic as read_synoptic
 from .io.wind import read_wind as read_wind
+from .learn.som import SOM as SOM
 from .models.base import load_model as load_model
 from .sources import find_sources as find_sources
 from .sources import link as link
@@ -24,6 +25,7 @@ from .variables.words import meanings as meanings
 from .version import __version__ as __version__
 from .wind.compare import matching_matrix as matching_matrix
 from .wind.compare import skill as skill
+from .wind.matching import match_events as match_events
 from .workflows.progress import progress as progress
 from .workflows.sun import run_sun as run_sun
 from .workflows.wind import run_wind as run_wind

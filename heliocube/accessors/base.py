@@ -1,5 +1,6 @@
 """What turns a function of an xarray object into a method of an accessor."""
 
+import inspect
 from collections.abc import Callable
 from types import MethodType
 from typing import Concatenate, Generic, ParamSpec, TypeVar, overload
@@ -18,8 +19,12 @@ class Accessor:
         self.data = data
 
     def __repr__(self) -> str:
-        names = [name for name, value in vars(type(self)).items() if isinstance(value, Delegate)]
-        return f"<{type(self).__name__}: {', '.join(names)}>"
+        return f"<{type(self).__name__}: {', '.join(self._methods())}>"
+
+    @classmethod
+    def _methods(cls) -> list[str]:
+        members = inspect.getmembers_static(cls)
+        return [name for name, value in members if isinstance(value, Delegate)]
 
 
 class Delegate(Generic[Data, Arguments, Result]):

@@ -323,6 +323,7 @@ def ingest_images(
         (found, pixels), carried = _from_cube(paths), paths.attrs
     else:
         found, pixels, carried = scan(paths), _stack, {}
+    stores.recover(store)
     root = _root(store)
     held = _stored_images(store, finished=False) if stores.is_store(store) else {}
     offered = _by_folder(found, held)

@@ -130,7 +130,7 @@ def test_a_cropped_cube_keeps_its_geometry(files, target):
     [
         ("heliocube.io.images.pixels", "read_file", 1, 0),
         ("heliocube.io.images.pixels", "read_file", 5, 3),
-        ("heliocube.store.folder:Folder", "move", 20, 3),
+        ("heliocube.store.folder:Folder", "move", 2, 3),
     ],
 )
 def test_a_killed_run_resumes(files, target, home, name, count, kept):
