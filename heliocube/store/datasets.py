@@ -59,21 +59,11 @@ def provenance(parameters: Mapping[str, object], inputs: Iterable[str] | None = 
     return plain({"heliocube_version": __version__, "parameters": parameters, "inputs": inputs})
 
 
-def _as_text(values: np.ndarray) -> np.ndarray:
-    text = np.dtypes.StringDType()
-    try:
-        return np.asarray(values, dtype=text)
-    except (UnicodeEncodeError, TypeError):
-        return np.array([encoded(str(item)).decode() for item in values.flat], text).reshape(
-            values.shape
-        )
-
-
 def _storable(ds: xr.Dataset) -> xr.Dataset:
     """Drop the encoding that `ds` was read with, and give text one variable-length type."""
     ds = ds.drop_encoding()
     text = {
-        name: v.copy(data=_as_text(v.values))
+        name: v.copy(data=np.asarray(v.values, dtype=np.dtypes.StringDType()))
         for name, v in ds.variables.items()
         if v.dtype.kind in "UO"
     }

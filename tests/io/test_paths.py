@@ -1,7 +1,10 @@
+from pathlib import Path
+
 import pytest
 
 from heliocube.errors import InputError
 from heliocube.io.paths import expand
+from heliocube.notes import Remarks
 
 
 def test_folders_patterns_and_files_give_each_file_once(tmp_path):
@@ -32,3 +35,27 @@ def test_a_missing_or_empty_input_is_named(tmp_path):
     ):
         with pytest.raises(InputError, match=message):
             expand(paths)
+
+
+def test_linked_folders_are_read_once_and_what_cannot_be_is_listed(tmp_path, monkeypatch):
+    for name in ("in/a.csv", "in/locked/b.csv", "elsewhere/c.csv"):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).touch()
+    for name, target in {"one": "elsewhere", "two": "elsewhere", "up": "in", "x": "gone"}.items():
+        (tmp_path / "in" / name).symlink_to(tmp_path / target)
+    iterdir = Path.iterdir
+
+    def refusing(folder):  # Permissions do not bind root, as whom tests may run.
+        if folder.name == "locked":
+            raise PermissionError(13, "Permission denied")
+        return iterdir(folder)
+
+    monkeypatch.setattr(Path, "iterdir", refusing)
+    remarks = Remarks()
+    assert [path.name for path in expand(tmp_path / "in", remarks)] == ["a.csv", "c.csv"]
+    assert remarks.skipped == [
+        f"{tmp_path}/in/x: the link leads to no file or folder",
+        f"{tmp_path}/in/locked: the folder cannot be read (Permission denied)",
+    ]
+    with pytest.raises(InputError, match="Permission denied"):
+        expand(tmp_path / "in/locked")

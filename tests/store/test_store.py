@@ -140,3 +140,33 @@ def test_a_killed_writer_leaves_no_lock(tmp_path):
         store.read(tmp_path)
     store.write(rows(0, 2), tmp_path)
     xr.testing.assert_equal(store.read(tmp_path), rows(0, 2))
+
+
+@pytest.mark.parametrize("name", ["a::b", "data:2003", "[a]*"])
+def test_a_path_is_only_ever_a_path(tmp_path, monkeypatch, name):
+    monkeypatch.chdir(tmp_path)
+    for length in (5, 2):
+        store.write(rows(0, length).chunk(time=1), name)
+    assert [path.name for path in tmp_path.iterdir()] == [name]
+    xr.testing.assert_equal(store.read(name), rows(0, 2))
+    with pytest.raises(InputError, match="'::'"):
+        store.write(rows(0, 2), "memory://a::b")
+
+
+@pytest.mark.parametrize("link", ["v", "v/c", ".heliocube-work"])
+def test_nothing_is_written_through_a_link_inside_a_store(tmp_path, link):
+    store.write(rows(0, 2), tmp_path / "s")
+    (tmp_path / "s" / link).mkdir(exist_ok=True)
+    (tmp_path / "s" / link).rename(tmp_path / "outside")
+    (tmp_path / "s" / link).symlink_to(tmp_path / "outside")
+    before = {path: path.stat().st_mtime_ns for path in (tmp_path / "outside").rglob("*")}
+    with pytest.raises(InputError, match="leads outside"):
+        store.append(rows(2, 4), tmp_path / "s", "time")
+    assert {path: path.stat().st_mtime_ns for path in (tmp_path / "outside").rglob("*")} == before
+    xr.testing.assert_equal(store.read(tmp_path / "s"), rows(0, 2))
+
+
+def test_text_that_is_not_utf8_can_be_stored(tmp_path):
+    name = b"caf\xe9".decode(errors="surrogateescape")
+    store.write(xr.Dataset(attrs={"inputs": [name]}), tmp_path)
+    assert xr.open_zarr(tmp_path).attrs["inputs"] == ["caf?"]
