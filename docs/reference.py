@@ -43,9 +43,7 @@ def _functions(module: ModuleType, prefix: str) -> Iterator[str]:
 
 
 def _api() -> Iterator[str]:
-    yield "# API\n\nEverything here is reached from `import xarray as xr
-
-import heliocube as hc`.\n"
+    yield "# API\n\nEverything here is reached from `import heliocube as hc`.\n"
     yield "## Functions\n"
     yield from _functions(hc, "hc")
     yield "## Accessors\n"
