@@ -13,9 +13,16 @@ def wind(
     inputs: o.Inputs,
     out: o.Out,
     events: Annotated[
-        list[str] | None, Option(help="An ICME or shock list.", metavar="FILE")
+        list[str] | None,
+        Option(help="A list of ICMEs, streams or shocks to score against.", metavar="FILE"),
     ] = None,
     srs: o.Srs = None,
+    flares: Annotated[
+        list[str] | None, Option(help="GOES flare lists, for each ICME's source.", metavar="PATH")
+    ] = None,
+    synoptic: Annotated[
+        list[str] | None, Option(help="Synoptic maps, for the wind's footpoints.", metavar="PATH")
+    ] = None,
     model: o.Model = None,
     update: Annotated[bool, Option("--update", help="Train that model's map on first.")] = False,
     preset: Annotated[str | None, Option(help="default or amaya2020.")] = None,
@@ -34,7 +41,7 @@ def wind(
     scheduler: o.Scheduler = None,
     restart: o.Restart = False,
 ) -> None:
-    """Classify the solar wind, and write a report."""
+    """List the solar wind's events, give it types and classes, and write a report."""
     listed = features and features not in ("auto", "amaya2020")
     with job(workers, scheduler):
         from heliocube.workflows.wind import run_wind
@@ -44,6 +51,8 @@ def wind(
             out,
             events=events,
             srs=srs,
+            flares=flares,
+            synoptic=synoptic,
             model=model,
             update=update,
             restart=restart,

@@ -1,51 +1,74 @@
-"""The ``wind`` job: from archive files to classes and a report."""
+"""The ``wind`` job: from archive files to types, events, classes and a report."""
 
-import warnings
+from collections.abc import Mapping
 from dataclasses import asdict
 from functools import partial
-from typing import Any
+from typing import Unpack
 
+import numpy as np
 import pandas as pd
 import xarray as xr
 
-from heliocube import store
-from heliocube.errors import HeliocubeWarning, InputError
+from heliocube import missions, store, variables
+from heliocube.aliases import Json
+from heliocube.errors import InputError
 from heliocube.io import cubes
-from heliocube.io.events import read_events
-from heliocube.io.paths import reusable
-from heliocube.io.srs import read_srs
+from heliocube.io.events import events_at, read_events
+from heliocube.io.paths import Paths, reusable
+from heliocube.io.srs import Summaries
 from heliocube.io.wind import ingest_wind
 from heliocube.models.base import load_model
 from heliocube.models.wind import WindClassifier
-from heliocube.models.wind_fit import Settings, Training, settings_for
+from heliocube.models.wind_fit import Training
+from heliocube.models.wind_settings import Changes, Preset, Settings, settings_for
+from heliocube.notes import collecting, warn
 from heliocube.parallel import spans
-from heliocube.report.wind import Findings, wind_report
+from heliocube.report.wind_page import wind_report
+from heliocube.summary import Summary
 from heliocube.wind import compare, schemes
+from heliocube.wind.series import as_cube, nanoseconds
+from heliocube.wind.types.event_table import no_events
+from heliocube.wind.types.survey import Survey
 from heliocube.workflows.progress import step, track
-from heliocube.workflows.run import Run, start
+from heliocube.workflows.run import Run, settle, start
 from heliocube.workflows.wind_csv import write_classes
+from heliocube.workflows.wind_findings import LABELLINGS, Fitted, Outcome, gather
+from heliocube.workflows.wind_sources import CSV_COLUMNS, Sources
 
+PRODUCTS = ("result.zarr", "model.zarr", "classes.csv", "events.csv", "sources.csv", "report.html")
 BATCH_ROWS = 2**21
 # Longer chunks take more memory; a cluster spends longer passing shorter ones than using them.
 CHUNK_ROWS = 2**18
 
 
+class FitOptions(Changes, total=False):
+    """The options of ``ds.wind.fit``."""
+
+    preset: Preset | None
+    reducer_options: Mapping[str, Json] | None
+    clusterer_options: Mapping[str, Json] | None
+
+
 def run_wind(
-    inputs: Any,
+    inputs: xr.Dataset | Paths,
     out: store.Location,
     *,
-    events: Any = None,
-    srs: Any = None,
+    events: pd.DataFrame | Paths | None = None,
+    srs: pd.DataFrame | Summaries | None = None,
+    flares: pd.DataFrame | Paths | None = None,
+    synoptic: xr.Dataset | Paths | None = None,
     model: store.Location | None = None,
     update: bool = False,
     restart: bool = False,
-    read_options: dict[str, Any] | None = None,
-    **options: Any,
-) -> dict[str, Any]:
-    """Classify the solar wind.
+    read_options: Mapping[str, Json] | None = None,
+    **options: Unpack[FitOptions],
+) -> Summary:
+    """Give the solar wind its types, list its events, and fit classes to it.
 
-    It writes ``report.html``, ``result.zarr``, ``model.zarr``, ``classes.csv`` and
-    ``summary.json``. The same call resumes a job that was cut short.
+    It writes ``report.html``, ``events.csv``, ``classes.csv``, ``result.zarr``, ``model.zarr`` and
+    ``summary.json``, and with flares ``sources.csv``. Data too short for a fit still get types and
+    events, and data that cannot have types still get classes. The same call resumes a job that
+    was cut short.
 
     Parameters
     ----------
@@ -54,9 +77,14 @@ def run_wind(
     out : str or path
         The output folder.
     events : paths or pandas.DataFrame, optional
-        ICME and shock lists. A new model's `icme` flag is calibrated on them; its classes are not.
+        Lists of ICMEs, streams and shocks, of which those at the wind's own place are scored. A new
+        model's `icme` flag is calibrated on them; its classes, the types and the events are not.
     srs : paths or pandas.DataFrame, optional
-        NOAA's region summaries, to mark on the Carrington stack.
+        NOAA's region summaries, to link each sample to a region.
+    flares : paths or pandas.DataFrame, optional
+        GOES flare lists, to rank each ICME's sources.
+    synoptic : paths or xarray.Dataset, optional
+        Synoptic maps, to trace each sample to its footpoint.
     model : str or path, optional
         An earlier job's ``model.zarr``, to apply instead of fitting.
     update : bool
@@ -73,49 +101,59 @@ def run_wind(
     dict
         The content of ``summary.json``.
     """
-    inputs, events, srs = map(reusable, (inputs, events, srs))
-    options = {name: value for name, value in options.items() if value is not None}
-    settings = settings_for(**{"random_state": 0, **options})
-    saved = None if model is None else load_model(model)
-    if saved is not None and not isinstance(saved, WindClassifier):
-        raise InputError(f"{model} is a {saved.model_type} model, not one of the wind job")
-    if saved and options:
-        raise InputError(f"a saved model fixes {', '.join(options)}; leave out one or the other")
-    if update and not saved:
-        raise InputError("there is no model to update; give one")
+    settle(out)
+    inputs, events, srs = reusable(inputs), reusable(events), reusable(srs)
+    flares, synoptic = reusable(flares), reusable(synoptic)
+    chosen = {name: value for name, value in options.items() if value is not None}
+    settings = settings_for(**{"random_state": 0, **chosen})  # type: ignore[arg-type]  # Checked.
+    saved = _saved_model(model, list(chosen), update)
     parameters = saved.record["settings"] if saved else asdict(settings)
     parameters = {**parameters, "update": update, "reading": read_options or {}}
     given = {"wind": inputs, "events": events, "srs": srs, "model": model}
-    events = events if events is None or isinstance(events, pd.DataFrame) else read_events(events)
-    srs = srs if srs is None or isinstance(srs, pd.DataFrame) else read_srs(srs)
+    given |= {"flares": flares, "synoptic": synoptic}
 
-    with (
-        start(out, "wind", parameters, given, restart=restart) as run,
-        warnings.catch_warnings(record=True) as caught,
-    ):
-        warnings.simplefilter("always", HeliocubeWarning)
-        ds = _open(run, inputs, read_options or {})
-        if not store.is_store(run.product("model.zarr")):
-            with step("Fitting"):
-                fitted = _fit(ds, settings, saved, update, events)
-                fitted.save(run.product("model.zarr"))
-        fitted = load_model(run.product("model.zarr"))
-        result = _classify(run, ds, fitted)
-        with step("Writing classes.csv"), run.open("classes.csv") as file:
-            write_classes(result.drop_vars(["node", "icme_probability"], errors="ignore"), file)
-        with step("Drawing the report"):
-            found = Findings.of(ds, result, fitted, events, srs)
-            summary = found.summary()
-            summary["model"] = model and str(model)
-            said = [str(w.message) for w in caught if w.category is HeliocubeWarning]
-            about = "In the saved model's own data: " if saved else ""
-            of_fit = [about + note for note in fitted.record["notes"]]
-            summary["notes"] = list(dict.fromkeys([*summary["notes"], *of_fit, *said]))
-            run.write_text("report.html", wind_report(found, summary))
-        return run.publish(summary)
+    with collecting() as said:
+        if events is not None and not isinstance(events, pd.DataFrame):
+            events = read_events(events)
+        sources = Sources.read(srs, flares, synoptic)
+        with start(out, "wind", parameters, given, products=PRODUCTS, restart=restart) as run:
+            if run.published is not None:
+                return run.published
+            ds = _open(run, inputs, read_options or {})
+            listed = None if events is None else _own_events(events, ds)
+            survey = _survey(ds)
+            try:
+                fitted = Fitted(
+                    _model(run, ds, settings, saved, update, listed), read_from=model and str(model)
+                )
+            except InputError as error:
+                # A fit that was asked for by name must not fail quietly, nor may the whole job.
+                if saved or not survey or set(chosen) - {"random_state"}:
+                    raise
+                fitted = Fitted(None, why_none=str(error))
+            outcome = _write(run, ds, survey, fitted, listed, sources, said)
+            with step("Drawing the report"):
+                summary, findings = gather(outcome)
+                run.write_text("report.html", wind_report(findings))
+            return run.publish(summary)
 
 
-def _open(run: Run, inputs: Any, read_options: dict[str, Any]) -> xr.Dataset:
+def _saved_model(
+    path: store.Location | None, options: list[str], update: bool
+) -> WindClassifier | None:
+    if path is None:
+        if update:
+            raise InputError("there is no model to update; give one")
+        return None
+    saved = load_model(path)
+    if not isinstance(saved, WindClassifier):
+        raise InputError(f"{path} is a {saved.model_type} model, not one of the wind job")
+    if options:
+        raise InputError(f"a saved model fixes {', '.join(options)}; leave out one or the other")
+    return saved
+
+
+def _open(run: Run, inputs: xr.Dataset | Paths, read_options: Mapping[str, Json]) -> xr.Dataset:
     given = isinstance(inputs, xr.Dataset)
     ds = inputs if given else cubes.open_if_store(inputs, "wind", CHUNK_ROWS)
     if ds is None:
@@ -126,8 +164,45 @@ def _open(run: Run, inputs: Any, read_options: dict[str, Any]) -> xr.Dataset:
         raise InputError("options for reading files do not apply to a store or a cube")
     if not ds.sizes.get("time"):
         raise InputError("the input holds no samples")
+    ds = as_cube(ds)
     # Dask costs more than it saves on what fits in a chunk.
     return ds.compute() if ds.sizes["time"] <= CHUNK_ROWS else ds.chunk(time=CHUNK_ROWS)
+
+
+def _own_events(events: pd.DataFrame, ds: xr.Dataset) -> pd.DataFrame:
+    """Return the listed events of the cube's place, with their times as its own are."""
+    compare.icmes(events)  # This refuses a table that is no list of events.
+    times = {name: nanoseconds(events[name]).view("M8[ns]") for name in ("start", "end")}
+    return events_at(events.assign(**times), ds)
+
+
+def _survey(ds: xr.Dataset) -> Survey | None:
+    """Read the cube for its types and events, if it can have any."""
+    try:
+        survey = Survey.of(ds)
+    except InputError as error:
+        warn(f"There are no wind types or events: {error}.")
+        return None
+    with step("Finding types and events"):
+        return survey.persisted()
+
+
+def _model(
+    run: Run,
+    ds: xr.Dataset,
+    settings: Settings,
+    saved: WindClassifier | None,
+    update: bool,
+    listed: pd.DataFrame | None,
+) -> WindClassifier:
+    """Return the job's ``model.zarr``, which a killed job may have written already."""
+    url = run.product("model.zarr")
+    if not store.is_store(url):
+        with step("Fitting"):
+            _fit(ds, settings, saved, update, listed).save(url)
+    model = load_model(url)
+    assert isinstance(model, WindClassifier)
+    return model
 
 
 def _fit(
@@ -135,7 +210,7 @@ def _fit(
     settings: Settings,
     saved: WindClassifier | None,
     update: bool,
-    events: pd.DataFrame | None,
+    listed: pd.DataFrame | None,
 ) -> WindClassifier:
     if saved and not update:
         return saved
@@ -144,30 +219,81 @@ def _fit(
     else:
         training = Training.of(ds, settings)
         model = training.fit(settings)
-        model.record["stability"] = training.stability(settings, model)
-    if events is None or compare.icmes(events).empty:
+        model.record["stability"] = training.stability(settings)
+    if listed is None or compare.icmes(listed).empty:
         return model
     try:
-        return model.calibrate(ds, events)
+        return model.calibrate(ds, listed)
     except InputError as error:
         model.record["notes"].append(f"There is no ICME flag: {error}.")
         return model
 
 
-def _classify(run: Run, ds: xr.Dataset, model: WindClassifier) -> xr.Dataset:
+def _unclassified(ds: xr.Dataset, name: str, attrs: Mapping[str, Json]) -> xr.Variable:
+    """Return a labelling that labels nothing, so that every job's files have the same columns."""
+    nothing = np.broadcast_to(np.int8(variables.UNCLASSIFIED), ds.sizes["time"])
+    return xr.Variable("time", nothing, variables.attrs(name) | dict(attrs))
+
+
+def _labelled(
+    ds: xr.Dataset, survey: Survey | None, model: WindClassifier | None, sources: Sources
+) -> xr.Dataset:
+    """Return all that ``result.zarr`` holds, lazily if the cube is lazy."""
+    result = ds.coords.to_dataset()
+    if model:
+        result = result.assign(_variables(model.predict(ds)))
+    else:
+        result["label"] = _unclassified(ds, "label", variables.flag_attrs([]))
+        result["family"] = _unclassified(ds, "family", {})
+    if survey:
+        result = result.assign(_variables(survey.types()))
+    else:
+        result["wind_type"] = _unclassified(ds, "wind_type", {})
+    for name in schemes.available(ds):
+        result[name] = schemes.scheme(ds, name).variable
+    return result.assign(_variables(sources.of_samples(ds, result["wind_type"])))
+
+
+def _variables(ds: xr.Dataset) -> dict[str, xr.Variable]:
+    """Return a Dataset's variables without their coordinates, which are slow to compare."""
+    return {str(name): array.variable for name, array in ds.items()}
+
+
+def _stored(run: Run, ds: xr.Dataset, result: xr.Dataset) -> xr.Dataset:
     """Write ``result.zarr`` a batch at a time, from wherever a killed job stopped."""
     url = run.product("result.zarr")
-    result = model.predict(ds).assign(
-        {name: schemes.scheme(ds, name) for name in schemes.available(ds)}
-    )
     result.attrs = store.provenance(run.record["parameters"], ds.attrs.get("inputs", ()))
-    result.attrs |= {"heliocube_kind": "classes", "simulated": ds.attrs.get("simulated", 0)}
+    result.attrs |= {
+        "heliocube_kind": "classes",
+        "simulated": ds.attrs.get("simulated", 0),
+        "source": ds.attrs.get("source", missions.UNKNOWN.name),
+    }
     done = store.read(url, create_default_indexes=False).sizes["time"] if store.is_store(url) else 0
     for rows in track(spans(ds.sizes["time"], BATCH_ROWS), "Classifying"):
         if rows.start >= done:
             store.append(result.isel(time=rows), url, "time")
+    if not ds.chunks:
+        return result
     # The cube's own time axis serves, as a second copy would be most of the memory in use.
-    stored = store.read(url, drop_variables="time").assign_coords(
-        ds.coords.to_dataset()[["time"]].coords
-    )
-    return stored[list(result)] if ds.chunks else stored[list(result)].compute()
+    return result.assign(_variables(store.read(url, drop_variables="time")))
+
+
+def _write(
+    run: Run,
+    ds: xr.Dataset,
+    survey: Survey | None,
+    fitted: Fitted,
+    listed: pd.DataFrame | None,
+    sources: Sources,
+    notes: list[str],
+) -> Outcome:
+    """Write every product but the model and the report."""
+    result = _stored(run, ds, _labelled(ds, survey, fitted.model, sources))
+    columns = [name for name in (*LABELLINGS, *CSV_COLUMNS) if name in result]
+    with step("Writing classes.csv"), run.open("classes.csv") as file:
+        write_classes(result[columns].reset_coords(drop=True), file)
+    events, candidates = sources.of_events(survey.events() if survey else no_events(), ds)
+    run.write_csv("events.csv", [events])
+    if candidates is not None:
+        run.write_csv("sources.csv", [candidates])
+    return Outcome(ds, result, fitted, events, listed, sources, candidates, notes)

@@ -14,14 +14,23 @@ BATCH_ROWS = 2**17
 PIECE_ROWS = 2**15
 
 
+def _cells(array: xr.DataArray) -> pa.Array:
+    """Return a column's cells. Those with no value are empty."""
+    values = array.to_numpy()
+    if "flag_meanings" in array.attrs and array.name != "label":
+        return pa.array(list(variables.meanings(array).values())).take(values + np.int16(1))
+    if values.dtype.kind == "M":
+        values = values.astype("M8[s]")
+    elif values.dtype.kind == "f":
+        values = values.astype(np.float64).round(3)
+    return pa.array(values, from_pandas=True)
+
+
 def _lines(classes: xr.Dataset) -> pa.Buffer:
     times = classes["time"].to_numpy()
     whole = times.astype("M8[s]")
     columns = {"time": pa.array(whole if (whole == times).all() else times)}
-    for name, labels in classes.items():
-        words = pa.array(list(variables.meanings(labels).values()))
-        codes = labels.to_numpy()
-        columns[str(name)] = pa.array(codes) if name == "label" else words.take(codes + np.int16(1))
+    columns |= {str(name): _cells(array) for name, array in classes.items()}
     text = pa.BufferOutputStream()
     options = csv.WriteOptions(include_header=False, quoting_style="none")
     csv.write_csv(pa.table(columns), text, options)
@@ -29,7 +38,7 @@ def _lines(classes: xr.Dataset) -> pa.Buffer:
 
 
 def write_classes(classes: xr.Dataset, file: IO[bytes]) -> None:
-    """Write the time, `label` as its number, and every other labelling by its meaning."""
+    """Write the time, `label` as its number, every other labelling by its meaning, and numbers."""
     file.write(f"{','.join(map(str, ['time', *classes]))}\n".encode())
     for rows in spans(classes.sizes["time"], BATCH_ROWS):
         batch = classes.isel(time=rows).compute()

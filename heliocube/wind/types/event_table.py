@@ -13,6 +13,13 @@ from heliocube.wind.types.hourly import HOUR, NORTHWARD
 from heliocube.wind.types.verdict import Verdict
 
 TIMES = ("disturbance", "start", "interface", "end")
+NUMBERS = ("probability", "v_max", "v_icme", "b", "bz_min", "dst", "gap_share")
+
+
+def no_events() -> pd.DataFrame:
+    """Return a list that has the columns, and no rows."""
+    kinds = {"kind": str, **dict.fromkeys(TIMES, "M8[ns]"), **dict.fromkeys(NUMBERS, float)}
+    return pd.DataFrame(columns=[*kinds, "spacecraft"]).astype(kinds)
 
 
 def _over(
