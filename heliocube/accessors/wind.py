@@ -26,3 +26,4 @@ class WindAccessor(Accessor):
     polarity = Delegate(lambda: wind.polarity)
     superpose = Delegate(lambda: wind.superpose)
     footpoints = Delegate(lambda: sources.footpoints)
+    icme_rule = Delegate(lambda: wind.icme_rule)

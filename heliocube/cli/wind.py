@@ -29,7 +29,9 @@ def wind(
     features: Annotated[str | None, Option(help="auto, amaya2020, or names with commas.")] = None,
     reducer: Annotated[str | None, Option(help="pca, kpca, autoencoder or none.")] = None,
     clusterer: Annotated[str | None, Option(help="som, kmeans or bgm.")] = None,
-    classes: Annotated[int | None, Option(help="How many; by default, the knee.")] = None,
+    classes: Annotated[
+        int | None, Option(help="How many; by default, one for each family.")
+    ] = None,
     seed: Annotated[int | None, Option(help="The random seed; by default 0.", min=0)] = None,
     cadence: o.Cadence = None,
     quality: o.Quality = None,

@@ -2,6 +2,7 @@ from .ballistic import backmap as backmap
 from .compare import class_statistics as class_statistics
 from .derived import derive as derive
 from .epochs import superpose as superpose
+from .families import icme_rule as icme_rule
 from .feature_sets import features as features
 from .helicity import cross_helicity as cross_helicity
 from .matching import EventMatch as EventMatch

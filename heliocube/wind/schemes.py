@@ -12,6 +12,7 @@ import xarray as xr
 
 from heliocube import variables
 from heliocube.errors import choose
+from heliocube.wind.compare import with_source
 from heliocube.wind.derived import needs, quantity
 from heliocube.wind.place import PLACE
 from heliocube.wind.scaling import to_1au
@@ -95,4 +96,4 @@ def scheme(ds: xr.Dataset, name: SchemeName) -> xr.DataArray:
     outputs = {name: variables.attrs(name)}
     scaled = to_1au(ds[[*names, *(part for part in PLACE if part in ds)]])
     found = pointwise(scaled, names, lambda table: [rule.labels(table, meanings)], outputs, np.int8)
-    return found[name]
+    return with_source(found[name], ds)

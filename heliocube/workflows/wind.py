@@ -1,7 +1,6 @@
 """The ``wind`` job: from archive files to types, events, classes and a report."""
 
 from collections.abc import Mapping
-from dataclasses import asdict
 from functools import partial
 from typing import Unpack
 
@@ -20,7 +19,7 @@ from heliocube.io.wind import ingest_wind
 from heliocube.models.base import load_model
 from heliocube.models.wind import WindClassifier
 from heliocube.models.wind_fit import Training
-from heliocube.models.wind_settings import Changes, Preset, Settings, settings_for
+from heliocube.models.wind_settings import SETTINGS, Changes, Preset, Settings, settings_for
 from heliocube.notes import collecting, warn
 from heliocube.parallel import spans
 from heliocube.report.wind_page import wind_report
@@ -107,35 +106,38 @@ def run_wind(
     chosen = {name: value for name, value in options.items() if value is not None}
     settings = settings_for(**{"random_state": 0, **chosen})  # type: ignore[arg-type]  # Checked.
     saved = _saved_model(model, list(chosen), update)
-    parameters = saved.record["settings"] if saved else asdict(settings)
+    parameters = saved.record["settings"] if saved else SETTINGS.arguments(settings)
     parameters = {**parameters, "update": update, "reading": read_options or {}}
     given = {"wind": inputs, "events": events, "srs": srs, "model": model}
     given |= {"flares": flares, "synoptic": synoptic}
 
-    with collecting() as said:
+    with collecting():  # What these readers skip is in their attributes, and is told from there.
         if events is not None and not isinstance(events, pd.DataFrame):
             events = read_events(events)
         sources = Sources.read(srs, flares, synoptic)
-        with start(out, "wind", parameters, given, products=PRODUCTS, restart=restart) as run:
-            if run.published is not None:
-                return run.published
-            ds = _open(run, inputs, read_options or {})
-            listed = None if events is None else _own_events(events, ds)
-            survey = _survey(ds)
-            try:
-                fitted = Fitted(
-                    _model(run, ds, settings, saved, update, listed), read_from=model and str(model)
-                )
-            except InputError as error:
-                # A fit that was asked for by name must not fail quietly, nor may the whole job.
-                if saved or not survey or set(chosen) - {"random_state"}:
-                    raise
-                fitted = Fitted(None, why_none=str(error))
-            outcome = _write(run, ds, survey, fitted, listed, sources, said)
-            with step("Drawing the report"):
-                summary, findings = gather(outcome)
-                run.write_text("report.html", wind_report(findings))
-            return run.publish(summary)
+
+    with (
+        start(out, "wind", parameters, given, products=PRODUCTS, restart=restart) as run,
+        collecting() as notes,
+    ):
+        if run.published is not None:
+            return run.published
+        ds = _open(run, inputs, read_options or {})
+        listed = None if events is None else _own_events(events, ds)
+        survey = _survey(ds)
+        try:
+            classifier = _model(run, ds, settings, saved, update, listed)
+            fitted = Fitted(classifier, read_from=str(model) if saved else None)
+        except InputError as error:
+            # A fit that the user has shaped must not fail quietly, and nor may the whole job.
+            if saved or set(chosen) - {"random_state"} or survey is None:
+                raise
+            fitted = Fitted(None, why_none=str(error))
+        outcome = _write(run, ds, survey, fitted, listed, sources, notes)
+        with step("Drawing the report"):
+            summary, findings = gather(outcome)
+            run.write_text("report.html", wind_report(findings))
+        return run.publish(summary)
 
 
 def _saved_model(
@@ -241,7 +243,10 @@ def _labelled(
     """Return all that ``result.zarr`` holds, lazily if the cube is lazy."""
     result = ds.coords.to_dataset()
     if model:
-        result = result.assign(_variables(model.predict(ds)))
+        predicted = model.predict(ds)
+        for note in predicted.attrs.get("notes", []):
+            warn(note)
+        result = result.assign(_variables(predicted))
     else:
         result["label"] = _unclassified(ds, "label", variables.flag_attrs([]))
         result["family"] = _unclassified(ds, "family", {})

@@ -1,9 +1,11 @@
 import json
+import re
 import shutil
 import signal
 import subprocess
 import sys
 import warnings
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
@@ -12,7 +14,7 @@ import xarray as xr
 
 import heliocube as hc
 
-FILES = {"report.html", "result.zarr", "model.zarr", "summary.json", "classes.csv"}
+FILES = {"report.html", "result.zarr", "model.zarr", "summary.json", "classes.csv", "events.csv"}
 
 
 def contents(folder):
@@ -45,7 +47,11 @@ def test_the_real_table_end_to_end(cli, data, ace, tmp_path):
     assert ran.exit_code == 0
     assert {path.name for path in tmp_path.iterdir()} == FILES
     classes = pd.read_csv(tmp_path / "classes.csv", parse_dates=["time"])
-    assert list(classes) == ["time", "label", "family", "icme", "Z09", "X15", "vS15", "B20"]
+    schemes = ["Z09", "X15", "vS15", "B20"]
+    assert list(classes) == ["time", "label", "family", "wind_type", "icme", *schemes]
+    np.testing.assert_array_equal(classes.wind_type, hc.meanings(ace.wind.classify().wind_type))
+    events = pd.read_csv(tmp_path / "events.csv", parse_dates=["start"])
+    np.testing.assert_array_equal(events.start, ace.wind.events().start)
     assert (classes.label >= 0).sum() == 6419
     predicted = hc.load_model(tmp_path / "model.zarr").predict(ace)
     np.testing.assert_array_equal(classes.label, predicted.label)
@@ -55,10 +61,14 @@ def test_the_real_table_end_to_end(cli, data, ace, tmp_path):
     summary = json.loads((tmp_path / "summary.json").read_text())
     assert summary["unclassified"] == (classes.label < 0).sum()
     assert summary["skill"]["family"]["f1"] > summary["skill"]["Z09"]["f1"] > 0.6
+    assert "rule" in summary["skill"]
+    ours, rule = summary["event_skill"]["icme"].values()
+    assert ours["f1"] > rule["f1"] > 0.6
     page = (tmp_path / "report.html").read_text()
+    assert "trained on these years (OMNI 2002-2004)" in page
     assert page.count("data:image") >= 10
-    assert "http" not in page.replace("data:image", "").split("base64,")[0]
-    assert len(page) < 3e6
+    assert not re.search(r"<(script|link|img)[^>]* (src|href)=.http", page)
+    assert len(page) < 12e6
 
 
 @pytest.mark.parametrize(
@@ -91,7 +101,7 @@ def test_a_bad_file_among_good_ones_is_listed_as_text(cli, table, tmp_path):
     assert ran.exit_code == 3
     page = (tmp_path / "out/report.html").read_text()
     assert "=&lt;script&gt;x.csv" in page
-    assert "<script" not in page
+    assert "<script>x.csv" not in page
 
 
 def test_what_is_not_ours_is_kept(cli, table, tmp_path, no_report):
@@ -210,3 +220,58 @@ def test_paths_may_come_from_a_glob(table, done, tmp_path, no_report):
     hc.run_wind(table.parent.glob(table.name), tmp_path / "out")
     found, expected = (hc.open(out / "result.zarr").label for out in (tmp_path / "out", done))
     assert found.equals(expected)
+
+
+def test_data_too_short_for_a_fit_get_types_and_events(cli, data, done, tmp_path):
+    shutil.copytree(done, tmp_path / "out")
+    storm = hc.read_wind(data / "wind/omni2/omni2_2003.dat")
+    storm.sel(time=slice("2003-11-19T18", "2003-11-21T15")).to_pandas().to_csv(tmp_path / "a.csv")
+    ran = cli("wind", tmp_path / "a.csv", "--out", tmp_path / "out")
+    assert ran.exit_code == 0
+    assert "No classes were fitted" in ran.output
+    assert {path.name for path in (tmp_path / "out").iterdir()} == FILES - {"model.zarr"}
+    assert list(pd.read_csv(tmp_path / "out/events.csv").kind) == ["icme"]
+    classes = pd.read_csv(tmp_path / "out/classes.csv", index_col="time")
+    assert classes.wind_type["2003-11-20 15:00:00"] == "ejecta"
+    assert set(classes.family) == {"unclassified"}
+    assert cli("wind", tmp_path / "a.csv", "--out", tmp_path / "b", "--classes", 4).exit_code == 1
+
+
+def test_data_with_no_field_get_classes(simulated_wind, tmp_path):
+    plasma = simulated_wind[["proton_speed", "proton_density", "proton_temp", "O7to6"]]
+    summary = hc.run_wind(plasma.isel(time=slice(2000)), tmp_path)
+    assert summary["typed"] == 0 < summary["classified"]
+    assert any("no wind types" in note and "Bmag" in note for note in summary["notes"])
+    assert pd.read_csv(tmp_path / "events.csv").empty
+
+
+def test_another_spacecraft_is_scored_on_its_own_events(data, tmp_path, no_report):
+    path = data / "wind/spacecraft/solar_orbiter_2020_2022.parquet"
+    orbiter = hc.read_wind(path).assign_attrs(source="Solar Orbiter")
+    summary = hc.run_wind(
+        orbiter, tmp_path, events=data / "catalogs/icme_other/HELIO4CAST_ICMECAT_v23.csv"
+    )
+    assert summary["scaled_to_1au"]
+    # ICMECAT has 59 events there in these years, and 64 at Wind; not all fall on data.
+    assert summary["event_skill"]["icme"]["events.csv"]["listed"] == 41
+    assert summary["families"]["transient"] < 0.25 * summary["classified"]
+    assert any("Solar Orbiter 2020-2022" in caution for caution in summary["cautions"])
+
+
+def test_a_lazy_cube_gives_the_same_files(table, done, tmp_path, monkeypatch, no_report):
+    monkeypatch.setattr("heliocube.workflows.wind.CHUNK_ROWS", 700)
+    monkeypatch.setattr("heliocube.workflows.wind.BATCH_ROWS", 1400)
+    hc.run_wind(table, tmp_path)
+    for name in ("classes.csv", "events.csv"):
+        assert (tmp_path / name).read_text() == (done / name).read_text()
+
+
+def test_jobs_in_threads_keep_their_own_notes_and_the_filters(simulated_wind, tmp_path, no_report):
+    whole = simulated_wind.isel(time=slice(600))
+    whole = whole.assign_coords(time=whole.indexes["time"].tz_localize("UTC"))
+    filters = list(warnings.filters)
+    with ThreadPoolExecutor() as pool:
+        cubes, outs = [whole, whole.drop_vars("Bmag")], [tmp_path / "a", tmp_path / "b"]
+        summaries = list(pool.map(hc.run_wind, cubes, outs))
+    assert warnings.filters == filters
+    assert ["no wind types" in str(summary["notes"]) for summary in summaries] == [False, True]

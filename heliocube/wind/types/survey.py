@@ -13,6 +13,7 @@ from heliocube import variables
 from heliocube.errors import InputError
 from heliocube.io.times import spoken
 from heliocube.parallel import spans, threaded
+from heliocube.wind.compare import with_source
 from heliocube.wind.series import Clock, chunks_of, series
 from heliocube.wind.types.event_table import event_table
 from heliocube.wind.types.hourly import HOUR, Totals, hourly_cube, lazily, wanted
@@ -123,7 +124,7 @@ class Survey:
             )
         arrays = {n: ("time", values[row], variables.attrs(n)) for row, n in enumerate(OUTPUTS)}
         result = series(ds, "Bmag").coords.to_dataset().assign(arrays).assign_attrs(ds.attrs)
-        return result.assign(wind_type=result["wind_type"].astype(np.int8))
+        return result.assign(wind_type=with_source(result["wind_type"].astype(np.int8), ds))
 
     def events(self) -> pd.DataFrame:
         """Return the list of events."""
