@@ -13,6 +13,7 @@ import pytest
 import xarray as xr
 
 import heliocube as hc
+from heliocube.notes import warn
 
 FILES = {"report.html", "result.zarr", "model.zarr", "summary.json", "classes.csv", "events.csv"}
 
@@ -161,7 +162,7 @@ def test_a_job_killed_again_and_again_ends_as_an_unbroken_one(
     shutil.copytree(done, tmp_path, dirs_exist_ok=True)
     job = ["wind", table, "--out", tmp_path]
     for point in [
-        ("heliocube.store.folder:Folder", "move", "9"),
+        ("heliocube.store.folder:Folder", "move", "2"),
         ("heliocube.models.base", "pack", "1"),
         ("xarray:Dataset", "to_zarr", "8"),
         ("heliocube.workflows.wind", "write_classes", "1"),
@@ -261,17 +262,19 @@ def test_another_spacecraft_is_scored_on_its_own_events(data, tmp_path, no_repor
 def test_a_lazy_cube_gives_the_same_files(table, done, tmp_path, monkeypatch, no_report):
     monkeypatch.setattr("heliocube.workflows.wind.CHUNK_ROWS", 700)
     monkeypatch.setattr("heliocube.workflows.wind.BATCH_ROWS", 1400)
-    hc.run_wind(table, tmp_path)
+    hc.run_wind(hc.read_wind(table), tmp_path)
     for name in ("classes.csv", "events.csv"):
         assert (tmp_path / name).read_text() == (done / name).read_text()
 
 
-def test_jobs_in_threads_keep_their_own_notes_and_the_filters(simulated_wind, tmp_path, no_report):
+def test_jobs_in_threads_keep_their_own_notes_and_silence_nothing(
+    simulated_wind, tmp_path, no_report
+):
     whole = simulated_wind.isel(time=slice(600))
     whole = whole.assign_coords(time=whole.indexes["time"].tz_localize("UTC"))
-    filters = list(warnings.filters)
     with ThreadPoolExecutor() as pool:
         cubes, outs = [whole, whole.drop_vars("Bmag")], [tmp_path / "a", tmp_path / "b"]
         summaries = list(pool.map(hc.run_wind, cubes, outs))
-    assert warnings.filters == filters
+    with pytest.raises(hc.HeliocubeWarning):  # The tests turn every warning into an error.
+        warn("still heard")
     assert ["no wind types" in str(summary["notes"]) for summary in summaries] == [False, True]
