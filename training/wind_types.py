@@ -36,13 +36,15 @@ SPACECRAFT = {
 AMBIENT_TYPES = ("coronal_hole", "streamer_belt", "sector_reversal")
 UNLABELLED, NOT_EJECTA = -1, 3
 
-CHANNELS = 32
+CHANNELS = 24
 DILATIONS = (1, 2, 4, 8, 16, 32, 1)
-DROPOUT, WEIGHT_DECAY, LEARNING_RATE = 0.2, 0.1, 6e-3
+DROPOUT, WEIGHT_DECAY, LEARNING_RATE = 0.15, 0.1, 6e-3
 CROP_HOURS, BATCH = 256, 16
 # The three tasks, and their weights. The second, ICMECAT's stricter list, only guides the training.
 PART, OBSTACLE, AMBIENT_TYPE = range(3)
 TASK_WEIGHTS = (1.0, 0.3, 0.7)
+# Each ICME also counts as this many hours, whatever its length, so that short ones are found.
+EVENT_WEIGHT = 4
 
 PLASMA = ("proton_speed", "proton_density", "proton_temp", "He4toprotons")
 VECTOR = ("Br", "Bt", "Bn")
@@ -120,7 +122,7 @@ def read_archive(data):
     ]
     missions = [Mission("OMNI", omni, verdict.columns_at_1au(omni), icmes, np.int8(labels), 1)]
     for name, (file, share) in SPACECRAFT.items():
-        cube = hc.read_wind(data / "wind/spacecraft" / file, spacecraft=name)
+        cube = hc.read_wind(data / "wind/spacecraft" / file)
         icmes = hc.read_events(icmecat, spacecraft=name)
         parts = parts_of(cube, icmes)
         labels = np.int8([parts, parts, np.full(len(parts), UNLABELLED)])
@@ -152,7 +154,7 @@ def spoiled(hours, rng):
 
 def cut_gaps(hours, rng):
     length = len(hours["Bmag"])
-    for start in rng.integers(length, size=length // 100):
+    for start in rng.integers(length, size=length // rng.choice([100, 100, 12])):
         gap = slice(start, start + 1 + int(rng.exponential(6)))
         for name in (MEASURED, PLASMA, FIELD)[rng.integers(3)]:
             hours[name][gap] = np.nan
@@ -209,13 +211,24 @@ class Network(nn.Module):
         return self.exit(state).unflatten(1, (3, 3))
 
 
+def event_loss(logs, inside):
+    """Return the sum over ICMEs of how far each one's likeliest hours are from being ejecta."""
+    begins = inside & ~nn.functional.pad(inside, (1, 0))[:, :-1]
+    numbers = begins.flatten().cumsum(0)[inside.flatten()] - 1
+    hours = torch.bincount(numbers)
+    cubes = torch.zeros(len(hours)).index_add(0, numbers, (3 * logs[inside]).exp())
+    return -(cubes / hours + 1e-9).log()[hours >= 4].sum() / 3
+
+
 def loss(scores, labels):
     """Return the weighted cross-entropy, from scores over (crop, task, class, hour)."""
     logs = scores.log_softmax(2)
     not_ejecta = torch.logaddexp(logs[:, :, AMBIENT], logs[:, :, SHEATH])
     logs = torch.cat([logs, not_ejecta[:, :, None]], 2)
     right = logs.gather(2, labels.clamp(min=0)[:, :, None])[:, :, 0]
-    return -(right * (labels != UNLABELLED)).mean((0, 2)) @ torch.tensor(TASK_WEIGHTS)
+    of_hours = -(right * (labels != UNLABELLED)).mean((0, 2)) @ torch.tensor(TASK_WEIGHTS)
+    inside = labels[:, PART] == EJECTA
+    return of_hours + EVENT_WEIGHT * event_loss(logs[:, PART, EJECTA], inside) / inside.numel()
 
 
 def train(missions, allowed, epochs, rng):
@@ -327,7 +340,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path)
     parser.add_argument("--out", type=Path, default=SHIPPED)
-    for name, default in {"seed": 0, "folds": 5, "networks": 1, "epochs": 60}.items():
+    for name, default in {"seed": 0, "folds": 5, "networks": 1, "epochs": 80}.items():
         parser.add_argument(f"--{name}", type=int, default=default)
     options = parser.parse_args()
     torch.set_num_threads(1)  # Sums on several threads are not repeatable.

@@ -73,15 +73,13 @@ def test_events_agree_with_the_types_and_the_data(omni, types, events):
     ) / 3600
 
 
-def test_the_flow_swings_from_west_to_east_at_the_interfaces(omni, events):
-    # The rule never sees the flow's direction.
-    flow = omni.wind.superpose(events.interface.dropna(), "4h", "4h").y_dot_RTN.median("event")
+def test_streams_match_the_list_and_the_flow_swings_at_their_interfaces(data):
+    omni = hc.read_wind(data / "wind/omni2/omni2_200[5-7].dat")
+    found = omni.wind.events()
+    # The rule never sees the flow's direction, which turns from west to east there.
+    flow = omni.wind.superpose(found.interface.dropna(), "4h", "4h").y_dot_RTN.median("event")
     assert flow[0] > 10
     assert flow[-1] < -10
-
-
-def test_streams_match_the_list(data):
-    found = hc.read_wind(data / "wind/omni2/omni2_200[5-7].dat").wind.events()
     listed = hc.read_events(data / "catalogs/streams/collin_hss_list.csv")
     assert hc.match_events(found, listed).f1 > 0.78
 
