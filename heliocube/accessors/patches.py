@@ -13,6 +13,10 @@ class PatchesAccessor(Accessor):
     """Image patches, as ``ds.patches``: on images, then on patches, coefficients and distances."""
 
     extract = Delegate(lambda: patches.extract)
+    count = Delegate(lambda: patches.count)
+    describe = Delegate(lambda: patches.describe)
+    fit = Delegate(lambda: models.cluster_regions)
+    fit_mount_wilson = Delegate(lambda: models.fit_mount_wilson)
     factorize = Delegate(lambda: models.factorize)
     intrinsic_dimension = Delegate(lambda: patches.intrinsic_dimension)
     compare_dictionaries = Delegate(lambda: patches.compare_dictionaries)

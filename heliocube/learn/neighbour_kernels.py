@@ -110,7 +110,7 @@ def _any_less(typing: Context, x: types.Type, y: types.Type) -> Operation:
 
 
 @kernel()
-def squared_distances(
+def squared_distances(  # noqa: C901 (one tree walk, whose vectors must stay in registers)
     packets: NDArray[np.float32],
     leaves: NDArray[np.float32],
     low: NDArray[np.float32],

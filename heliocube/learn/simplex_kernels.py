@@ -1,6 +1,7 @@
 """Least squares on the simplex, solved exactly by an active set."""
 
 import numpy as np
+from numba import njit
 from numpy.typing import NDArray
 
 from heliocube.compiled import kernel
@@ -29,34 +30,53 @@ def solve_on_simplex(gram: NDArray[np.float64], targets: NDArray, h: NDArray) ->
             if known[slot] != support:
                 known[slot] = support
                 _invert(gram, support, solvers[slot])
-            for i in range(rank + 1):
-                total = solvers[slot, i, rank]
-                for j in range(rank):
-                    total += solvers[slot, i, j] * targets[row, j]
-                goal[i] = total
-
-            step, leaving = 1.0, -1
-            for i in range(rank):
-                if goal[i] < 0 and h[row, i] < step * (h[row, i] - goal[i]):
-                    step, leaving = h[row, i] / (h[row, i] - goal[i]), i
-            for i in range(rank):
-                h[row, i] = max(h[row, i] + step * (goal[i] - h[row, i]), 0.0)
+            _optimum(solvers[slot], targets[row], goal)
+            leaving = _step_towards(goal, h[row])
             if leaving >= 0:
-                h[row, leaving] = 0
                 support ^= 1 << leaving
                 continue
-
-            steepest, entering = -1e-11, -1
-            for i in range(rank):
-                if not support >> i & 1:
-                    slope = goal[rank] - targets[row, i]
-                    for j in range(rank):
-                        slope += gram[i, j] * h[row, j]
-                    if slope < steepest:
-                        steepest, entering = slope, i
+            entering = _steepest(gram, targets[row], h[row], goal[rank], support)
             if entering < 0:
                 break
             support |= 1 << entering
+
+
+@njit(inline="always")
+def _optimum(solver: NDArray, target: NDArray, goal: NDArray) -> None:
+    rank = len(target)
+    for i in range(rank + 1):
+        total = solver[i, rank]
+        for j in range(rank):
+            total += solver[i, j] * target[j]
+        goal[i] = total
+
+
+@njit(inline="always")
+def _step_towards(goal: NDArray, h: NDArray) -> int:
+    """Move `h` until it reaches `goal`, or a weight reaches 0. Return that weight, or -1."""
+    step, leaving = 1.0, -1
+    for i in range(len(h)):
+        if goal[i] < 0 and h[i] < step * (h[i] - goal[i]):
+            step, leaving = h[i] / (h[i] - goal[i]), i
+    for i in range(len(h)):
+        h[i] = 0.0 if i == leaving else max(h[i] + step * (goal[i] - h[i]), 0.0)
+    return leaving
+
+
+@njit(inline="always")
+def _steepest(
+    gram: NDArray, target: NDArray, h: NDArray, multiplier: float, support: np.int64
+) -> int:
+    """Return the unused element that would lower the error fastest, or -1 if none would."""
+    steepest, entering = -1e-11, -1
+    for i in range(len(h)):
+        if not support >> i & 1:
+            slope = multiplier - target[i]
+            for j in range(len(h)):
+                slope += gram[i, j] * h[j]
+            if slope < steepest:
+                steepest, entering = slope, i
+    return entering
 
 
 @kernel()

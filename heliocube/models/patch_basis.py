@@ -1,28 +1,40 @@
 """A dictionary of patches."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
+from heliocube import plot
+from heliocube.aliases import Attributes
 from heliocube.errors import InputError
 from heliocube.learn.grassmann import grassmann_distance
 from heliocube.learn.nmf import simplex_coefficients
-from heliocube.learn.rows import Rows
+from heliocube.learn.rows import Array, Rows
 from heliocube.models.base import Model
-from heliocube.patches.cutting import feature_coords, require_same_kind
-from heliocube.patches.dictionaries import NMF_PATCHES, learn_dictionary, pixels_of
+from heliocube.patches.cutting import observables
+from heliocube.patches.dictionaries import NMF_PATCHES, Factorization, learn_dictionary, pixels_of
 from heliocube.patches.distances import coefficients_of
+from heliocube.patches.kinds import (
+    PatchKind,
+    factor_to_common_scale,
+    parameters_of,
+    require_same_kind,
+)
 from heliocube.store import provenance
 from heliocube.variables import attrs
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 def factorize(
     patches: xr.Dataset,
-    method: str = "svd",
+    method: Factorization = "svd",
     rank: int | None = None,
     *,
     max_patches: int = NMF_PATCHES,
@@ -53,11 +65,9 @@ def factorize(
     (6, 18)
     """
     pixels = pixels_of(patches)
-    if pixels.shape[1] % 2:
-        raise InputError("a patch must hold as many pixels of the continuum as of the field")
     elements, count = learn_dictionary(pixels.data, method, rank, max_patches)
     record = {name: value for name, value in patches.attrs.items() if name != "heliocube_kind"}
-    parameters = record.get("parameters", {}) | {"method": method, "rank": len(elements)}
+    parameters = parameters_of(record) | {"method": method, "rank": len(elements)}
     record |= provenance(parameters, record.get("inputs", ())) | {"n_patches": count}
     return PatchBasis(elements, record)
 
@@ -75,28 +85,39 @@ class PatchBasis(Model, name="patch_basis"):
     """A dictionary of patches, from ``patches.patches.factorize``."""
 
     elements: np.ndarray
-    record: dict[str, Any]
+    record: Attributes
 
     @property
     def method(self) -> str:
         """The factorization, "svd" or "nmf"."""
-        return str(self.record["parameters"]["method"])
+        return str(parameters_of(self.record)["method"])
 
     @property
     def dictionary(self) -> xr.DataArray:
         """The elements, numbered from 1, each with the observable that is ``dominant`` in it."""
         table = self.table()
-        coords = {"element": table.index, "dominant": ("element", table["dominant"].to_numpy(str))}
-        coords |= feature_coords(self.elements.shape[1])
+        coords = {
+            "element": xr.Variable("element", table.index),
+            "dominant": xr.Variable("element", table["dominant"].to_numpy(str)),
+            "observable": observables(self.elements.shape[1]),
+        }
         dims = ("element", "feature")
         return xr.DataArray(self.elements, coords, dims, "dictionary", attrs("dictionary"))
 
     def transform(self, patches: xr.Dataset) -> xr.Dataset:
-        """Return each patch's ``coefficients``, with its ``region``; lazily if it is lazy."""
+        """Return each patch's ``coefficients``, with its ``region``; lazily if it is lazy.
+
+        The field is first brought to the scale on which the dictionary was learned.
+        """
         pixels, (rank, width) = pixels_of(patches), self.elements.shape
         if pixels.shape[1] != width:
             raise InputError(f"this basis is for patches of {width} pixels, not {pixels.shape[1]}")
-        require_same_kind(patches.attrs, self.record)
+        require_same_kind(PatchKind.recorded(patches.attrs), PatchKind.recorded(self.record))
+        factor = factor_to_common_scale(patches.attrs) / factor_to_common_scale(self.record)
+        if factor != 1 and PatchKind.recorded(patches.attrs) is not None:
+            is_field = observables(width) == "magnetogram"
+            factors = np.where(is_field, factor, 1).astype(pixels.dtype)
+            pixels = pixels.copy(data=pixels.data * factors)
         solve = partial(_coefficients, self.elements, self.method)
         found = Rows.of(pixels.data).apply(solve, rank, np.result_type(pixels.dtype, np.float32)).T
         return self._over_patches(pixels, "coefficients", "element", found)
@@ -113,13 +134,11 @@ class PatchBasis(Model, name="patch_basis"):
             raise InputError("the two bases are for patches of different sizes")
         return grassmann_distance(self.elements, other.elements)
 
-    def plot(self, ax: Any = None) -> Any:
+    def plot(self, ax: "Sequence[Axes] | None" = None) -> "list[Axes]":
         """Draw the dictionary (Figures 4 and 5 of Moon et al. 2016)."""
-        from heliocube.plot.patches import dictionary
+        return plot.dictionary(self.dictionary, ax)
 
-        return dictionary(self.dictionary, ax)
-
-    def _over_patches(self, like: xr.DataArray, name: str, dim: str, data: Any) -> xr.Dataset:
+    def _over_patches(self, like: xr.DataArray, name: str, dim: str, data: Array) -> xr.Dataset:
         coords = {
             key: coordinate.variable
             for source, axis in ((like, "patch"), (self.dictionary, dim))
@@ -130,25 +149,26 @@ class PatchBasis(Model, name="patch_basis"):
 
     def table(self) -> pd.DataFrame:
         """Return the share of each element's square that is field, uniform, or a plain gradient."""
-        halves = self.elements.reshape(len(self.elements), 2, -1)
-        side = round(halves.shape[2] ** 0.5)
+        n_observables = np.unique(observables(self.elements.shape[1])).size
+        parts = self.elements.reshape(len(self.elements), n_observables, -1)
+        side = round(parts.shape[2] ** 0.5)
         ramp = np.arange(side) - (side - 1) / 2
         ramp /= np.linalg.norm(ramp) * side**0.5 or 1
-        ramps = np.resize([np.tile(ramp, side), np.repeat(ramp, side)], (2, halves.shape[2]))
-        total = np.maximum((halves**2).sum(axis=(1, 2)), np.finfo(float).tiny)
-        field = (halves[:, 1] ** 2).sum(axis=1) / total
+        ramps = np.resize([np.tile(ramp, side), np.repeat(ramp, side)], (2, parts.shape[2]))
+        total = np.maximum((parts**2).sum(axis=(1, 2)), np.finfo(float).tiny)
+        field = (parts[:, -1] ** 2).sum(axis=1) / total
         columns = {
             "dominant": np.where(field > 0.5, "magnetogram", "continuum"),
             "field": field,
-            "uniform": (halves.sum(axis=2) ** 2).sum(axis=1) / halves.shape[2] / total,
-            "gradient": ((halves @ ramps.T) ** 2).sum(axis=(1, 2)) / total,
+            "uniform": (parts.sum(axis=2) ** 2).sum(axis=1) / parts.shape[2] / total,
+            "gradient": ((parts @ ramps.T) ** 2).sum(axis=(1, 2)) / total,
         }
-        return pd.DataFrame(columns, pd.RangeIndex(1, len(halves) + 1, name="element")).round(4)
+        return pd.DataFrame(columns, pd.RangeIndex(1, len(parts) + 1, name="element")).round(4)
 
-    def summary(self) -> dict[str, Any]:
+    def summary(self) -> Attributes:
         """Return the method, and what the dictionary was learned from."""
-        facts = self.record["parameters"] | self.record
-        names = "method", "rank", "n_patches", "roi", "size", "instrument", "pixel_arcsec"
+        facts = parameters_of(self.record) | self.record
+        names = "method", "rank", "n_patches", "roi", "size", "instrument", "pixel_size"
         return {name: facts[name] for name in names if name in facts}
 
     def to_tree(self) -> xr.DataTree:

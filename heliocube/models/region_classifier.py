@@ -1,26 +1,30 @@
-"""The model of the ``sun`` job: from a region's pixels to its cluster."""
+"""Clusters of regions by the densities of their patches, after Moon et al. (2016)."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, Self
+from typing import Literal, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
+from heliocube.aliases import Attributes, Json
 from heliocube.errors import InputError, choose
-from heliocube.learn.hellinger import ESTIMATORS, MIN_POINTS
+from heliocube.geometry import Images
+from heliocube.learn.hellinger import ESTIMATORS, MIN_POINTS, Estimator
 from heliocube.learn.spectral import MIN_SAMPLES
-from heliocube.models.base import Model, pack, unpack
+from heliocube.models.base import Model, child, pack, unpack
 from heliocube.models.patch_basis import PatchBasis, factorize
 from heliocube.models.region_clusters import RegionClusters
-from heliocube.patches.clustering import METHODS, cluster
-from heliocube.patches.cutting import Cutter, Source
-from heliocube.patches.dictionaries import RANKS
-from heliocube.patches.distances import coefficients_of, hellinger, mix
+from heliocube.models.saved import SavedFields
+from heliocube.patches.clustering import METHODS, Method, cluster
+from heliocube.patches.cutting import FIELD_ALONE, Cutter, Grid
+from heliocube.patches.dictionaries import RANKS, Factorization
+from heliocube.patches.distances import Elements, coefficients_of, hellinger, mix
 from heliocube.patches.groups import count_patches
+from heliocube.sun.settings import Option
 
-PRESETS: dict[str, dict[str, Any]] = {
+PRESETS: dict[str, Attributes] = {
     "default": {},
     "moon2016": {
         "mirror": False,
@@ -32,7 +36,7 @@ PRESETS: dict[str, dict[str, Any]] = {
     },
 }
 REGIONS_A_CLUSTER = 20  # with fewer, the silhouette favours splitting off chance likenesses
-Scores = dict[str, xr.Dataset]
+Scores: TypeAlias = dict[str, xr.Dataset]
 
 
 @dataclass(frozen=True)
@@ -41,7 +45,9 @@ class Recipe:
 
     Attributes
     ----------
-    size, mirror, max_patches
+    roi : {"sunspot", "strong_field"}
+        The strong field needs no continuum, and is not mixed with the neutral line.
+    size, mirror, max_patches, grid
         As for ``patches.extract``.
     factorization : {"svd", "nmf"}
     rank : int, optional
@@ -59,24 +65,28 @@ class Recipe:
     size: int = 3
     mirror: bool = True
     max_patches: int = 500
-    factorization: str = "svd"
+    factorization: Factorization = "svd"
     rank: int | None = None
     field_only: bool = True
-    estimator: str = "corrected"
+    estimator: Estimator = "corrected"
     neutral_line_weight: float = 0.7
-    clustering: str = "spectral"
+    clustering: Method = "spectral"
     n_clusters: int | None = None
     random_state: int = 0
+    roi: Literal["sunspot", "strong_field"] = "sunspot"
+    grid: Grid = "working"
 
     @classmethod
-    def of(cls, preset: str = "default", **options: Any) -> "Recipe":
+    def of(cls, preset: str = "default", **options: Json) -> "Recipe":
         """Check the options, and lay them over a preset: "default" or "moon2016"."""
-        recipe = cls(**PRESETS[choose("preset", preset, PRESETS)] | options)
+        recipe = RECIPE.build(PRESETS[choose("preset", preset, PRESETS)] | options)
+        choose("roi", recipe.roi, ("sunspot", FIELD_ALONE))
+        n_observables = 2 if recipe.cutter.needs_continuum else 1
         choose("factorization", recipe.factorization, RANKS)
         choose("estimator", recipe.estimator, ESTIMATORS)
         choose("clustering", recipe.clustering, METHODS)
         ranges = {
-            "rank": (1, 2 * recipe.cutter.size**2),
+            "rank": (1, n_observables * recipe.size**2),
             "max_patches": (MIN_POINTS, 5000),
             "neutral_line_weight": (0, 1),
             "n_clusters": (2, 20),
@@ -89,8 +99,19 @@ class Recipe:
     @property
     def cutter(self) -> Cutter:
         """What cuts the patches that this recipe needs."""
-        rois = ["sunspot", "neutral_line"] if self.neutral_line_weight else ["sunspot"]
-        return Cutter(rois, self.size, self.mirror, self.max_patches)
+        rois: list[str] = [self.roi]
+        if self.neutral_line_weight and self.roi == "sunspot":
+            rois.append("neutral_line")
+        return Cutter(rois, self.size, self.mirror, self.max_patches, self.grid)
+
+
+RECIPE = SavedFields(
+    Recipe,
+    parameters=(
+        *("size", "mirror", "max_patches", "factorization", "rank", "field_only", "estimator"),
+        *("neutral_line_weight", "clustering", "n_clusters", "random_state", "roi", "grid"),
+    ),
+)
 
 
 @dataclass(repr=False, eq=False)
@@ -101,7 +122,7 @@ class RegionClassifier(Model, name="region_classifier"):
     ----------
     recipe : Recipe
     bases : dict of PatchBasis
-        One for "sunspot" and one for "neutral_line", if there were patches to learn it from.
+        One for each region of interest, if there were patches to learn it from.
     scores : dict of xarray.Dataset
         The coefficients of the regions that it was fitted on.
     distances : xarray.DataArray or None
@@ -126,16 +147,17 @@ class RegionClassifier(Model, name="region_classifier"):
             if each.sizes["patch"] >= max(MIN_POINTS, recipe.rank or 0):
                 model.bases[roi] = factorize(each, recipe.factorization, recipe.rank)
         model.scores = model.transform(patches)
-        options = {"n_clusters": recipe.n_clusters, "random_state": recipe.random_state}
         try:
-            if (count := len(_comparable(model.scores.get("sunspot")))) < MIN_SAMPLES:
+            if (count := len(_comparable(model.scores.get(recipe.roi)))) < MIN_SAMPLES:
                 raise InputError(
-                    f"clustering needs {MIN_SAMPLES} regions with {MIN_POINTS} sunspot patches "
-                    f"each, in frames with both observables, and there are {count}"
+                    f"clustering needs {MIN_SAMPLES} regions with {MIN_POINTS} patches of "
+                    f"roi={recipe.roi!r} each, and there are {count}"
                 )
-            options["max_clusters"] = min(count // REGIONS_A_CLUSTER, 8)
-            model.distances = model._distances(model.scores)
-            model.clusters = RegionClusters(cluster(model.distances, recipe.clustering, **options))
+            most = min(count // REGIONS_A_CLUSTER, 8)
+            model.distances = distances = model._distances(model.scores)
+            model.clusters = RegionClusters(
+                cluster(distances, recipe.clustering, recipe.n_clusters, most, recipe.random_state)
+            )
         except InputError as error:
             model.why_not = str(error)
         return model
@@ -144,13 +166,13 @@ class RegionClassifier(Model, name="region_classifier"):
         """Return the coefficients of the patches of each region of interest."""
         return {roi: basis.transform(patches[roi]) for roi, basis in self.bases.items()}
 
-    def predict(self, source: Source, regions: xr.Dataset, **options: Any) -> xr.Dataset:
+    def predict(self, source: Images, regions: xr.Dataset, **options: Option) -> xr.Dataset:
         """Give regions the ``label`` of the nearest region that was clustered.
 
         Parameters
         ----------
         source : xarray.Dataset or xarray.DataTree
-            Images of the instrument and pixel scale that the model was fitted on.
+            Images of the field component and pixel size that the model was fitted on.
         regions : xarray.Dataset
             Rows of their region table.
         **options
@@ -159,7 +181,7 @@ class RegionClassifier(Model, name="region_classifier"):
         Returns
         -------
         xarray.Dataset
-            Over `regions`. One with too few sunspot patches is -1, ``unclassified``.
+            Over `regions`. One with too few patches is -1, ``unclassified``.
         """
         scores = self.transform(self.recipe.cutter.collect(source, regions, **options))
         return self.classify(scores).reindex(region=regions["region"].values, fill_value=-1)
@@ -168,7 +190,7 @@ class RegionClassifier(Model, name="region_classifier"):
         """Label the regions that have enough of the coefficients that `transform` gave."""
         if self.clusters is None:
             raise InputError(f"this model has no clusters to apply: {self.why_not}")
-        known, keys = self.clusters.labels["region"].values, _comparable(scores["sunspot"])
+        known, keys = self.clusters.labels["region"].values, _comparable(scores[self.recipe.roi])
         parts = [self.clusters.labels[:0].reset_coords(drop=True).to_dataset()]
         # Each pass also compares the known regions with each other, so few passes are best.
         for new in np.array_split(keys, len(keys) // 2000 + 1) if len(keys) else []:
@@ -190,22 +212,27 @@ class RegionClassifier(Model, name="region_classifier"):
             elements=self.elements,
             random_state=recipe.random_state,
         )
-        sunspot = between(scores["sunspot"])
+        sunspot = between(scores[recipe.roi])
         if not len(_comparable(scores.get("neutral_line"))):
             return sunspot
         return mix(sunspot, between(scores["neutral_line"]), recipe.neutral_line_weight)
 
     @property
-    def elements(self) -> str | None:
+    def record(self) -> Attributes:
+        """The attributes of the patches that it was fitted on."""
+        return self.bases[self.recipe.roi].record
+
+    @property
+    def elements(self) -> Elements:
         """The elements on which regions are compared; None for all."""
         field_only = self.recipe.field_only and self.recipe.factorization == "svd"
         return "magnetogram" if field_only else None
 
-    def summary(self) -> dict[str, Any]:
+    def summary(self) -> Attributes:
         """Return the recipe, and what was found."""
         found = self.clusters.summary() if self.clusters else {"clusters": f"none: {self.why_not}"}
         found.pop("method", None)
-        return asdict(self.recipe) | found
+        return RECIPE.arguments(self.recipe) | found
 
     def table(self) -> pd.DataFrame | None:
         """Return the number of regions in each cluster."""
@@ -213,26 +240,31 @@ class RegionClassifier(Model, name="region_classifier"):
 
     def to_tree(self) -> xr.DataTree:
         """Return the whole state."""
-        nodes: dict[str, Any] = {f"{roi}_basis": pack(each) for roi, each in self.bases.items()}
+        nodes = {f"{roi}_basis": pack(each) for roi, each in self.bases.items()}
         nodes |= {f"{roi}_scores": xr.DataTree(each) for roi, each in self.scores.items()}
         if self.clusters is not None and self.distances is not None:
             nodes["clusters"] = pack(self.clusters)
             nodes["distances"] = xr.DataTree(self.distances.to_dataset())
-        root = {"recipe": asdict(self.recipe), "rois": list(self.bases), "why_not": self.why_not}
+        root = {
+            "recipe": RECIPE.arguments(self.recipe),
+            "rois": list(self.bases),
+            "why_not": self.why_not,
+        }
         return xr.DataTree(xr.Dataset(attrs=root), nodes)
 
     @classmethod
     def from_tree(cls, tree: xr.DataTree) -> Self:
         """Rebuild the model."""
-        rois, clustered = tree.attrs["rois"], "clusters" in tree.children
-        return cls(
-            Recipe.of(**tree.attrs["recipe"]),
-            {roi: unpack(tree[f"{roi}_basis"]) for roi in rois},
-            {roi: tree.children[f"{roi}_scores"].to_dataset() for roi in rois},
-            tree.children["distances"].to_dataset()["hellinger"] if clustered else None,
-            unpack(tree["clusters"]) if clustered else None,
-            tree.attrs["why_not"],
-        )
+        recipe = dict(tree.attrs["recipe"])
+        recipe.setdefault("grid", "native")  # Format 1 had no other.
+        model = cls(Recipe.of(**recipe), why_not=tree.attrs["why_not"])
+        for roi in tree.attrs["rois"]:
+            model.bases[roi] = unpack(child(tree, f"{roi}_basis"), PatchBasis)
+            model.scores[roi] = child(tree, f"{roi}_scores").to_dataset()
+        if "clusters" in tree.children:
+            model.distances = child(tree, "distances").to_dataset()["hellinger"]
+            model.clusters = unpack(child(tree, "clusters"), RegionClusters)
+        return model
 
 
 def _comparable(scores: xr.Dataset | None) -> np.ndarray:

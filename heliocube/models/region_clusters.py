@@ -94,7 +94,7 @@ class RegionClusters(Model, name="region_clusters"):
 
     @property
     def labels(self) -> xr.DataArray:
-        """Each region's cluster, numbered from 0, the largest first."""
+        """Each region's cluster, numbered from 0."""
         return self.result["label"]
 
     @property
@@ -124,7 +124,7 @@ class RegionClusters(Model, name="region_clusters"):
 
     def similarities(self) -> pd.DataFrame:
         """Return the mean similarity within and between clusters (Table 8)."""
-        means = mean_by(self.result["similarity"], self.labels)["mean"]
+        means = mean_by(_with_similarity(self.result)["similarity"], self.labels)["mean"]
         return pd.DataFrame(means.to_pandas()).rename_axis(index="cluster", columns=None)
 
     def sizes(self, by: Classes | None = None, size: xr.DataArray | None = None) -> pd.DataFrame:
@@ -148,8 +148,10 @@ class RegionClusters(Model, name="region_clusters"):
         """Return the correlation of the clusters with R and with log R (Table 10).
 
         It is the correlation ratio, which for two clusters is the size of Pearson's coefficient.
+        For synoptic maps it takes ``log_r_coarse``.
         """
-        labels, log_r = self.labels.to_series().align(regions["log_r"].to_series(), join="inner")
+        column = regions["log_r_coarse" if "log_r_coarse" in regions else "log_r"]
+        labels, log_r = self.labels.to_series().align(column.to_series(), join="inner")
         values = pd.DataFrame({"R": (10**log_r).mask(log_r == 0, 0), "log R": log_r}).dropna()
         return (values.groupby(labels).transform("mean").var() / values.var()) ** 0.5
 
@@ -191,7 +193,7 @@ class RegionClusterPlots:
 
     def similarity(self, ax: "Axes | None" = None) -> "Axes":
         """Draw each region's mean similarity against its first coordinate (Figure 7)."""
-        return plot.mean_similarity(self.result, ax)
+        return plot.mean_similarity(_with_similarity(self.result), ax)
 
     def classes(self, by: Classes, ax: "Axes | None" = None) -> "Axes":
         """Count the regions of each class in each cluster (Figure 8)."""
@@ -212,3 +214,9 @@ class RegionClusterPlots:
     ) -> "list[Axes]":
         """Draw `count` regions of each cluster, from the images and table that they came from."""
         return plot.gallery(source, regions, self.result["label"], count, ax)
+
+
+def _with_similarity(result: xr.Dataset) -> xr.Dataset:
+    if "similarity" not in result:
+        raise InputError("only clusters of a matrix of distances have similarities")
+    return result

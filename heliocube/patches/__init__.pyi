@@ -1,4 +1,6 @@
 from .clustering import sweep as sweep
+from .counts import count as count
+from .counts import describe as describe
 from .cutting import extract as extract
 from .dictionaries import compare_dictionaries as compare_dictionaries
 from .dictionaries import intrinsic_dimension as intrinsic_dimension

@@ -14,6 +14,7 @@ from heliocube.learn.nmf import SimplexNMF
 from heliocube.learn.rows import Array, Rows, complete, even_ranks
 from heliocube.learn.svd import UncentredSVD, gram
 from heliocube.parallel import threaded
+from heliocube.patches.cutting import observables
 from heliocube.patches.groups import Classes, count_patches, per_patch, sample_groups
 from heliocube.variables import attrs
 
@@ -42,7 +43,7 @@ def learn_dictionary(
             raise InputError("every patch has missing pixels")
         return UncentredSVD(rank).fit_gram(np.sum(grams, axis=0)).components_, sum(counts)
     sample = rows.sample(max_patches, rank)
-    continuum = np.arange(sample.shape[1]) < sample.shape[1] / 2
+    continuum = observables(sample.shape[1]).to_numpy() == "continuum"
     return SimplexNMF(rank, continuum).fit(sample).components_, len(sample)
 
 

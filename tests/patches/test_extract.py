@@ -92,10 +92,14 @@ def test_missing_pixels_and_empty_frames(cube):
         quiet.patches.factorize()
 
 
-def test_instruments_are_not_pooled(cube, patches):
+def test_instruments_are_pooled_on_one_scale_but_kinds_are_not(cube, patches):
     mixed = cube.assign_coords(instrument=("time", ["MDI", "HMI", "MDI"]))
+    pooled = mixed.patches.extract()
+    assert pooled.attrs["instrument"] == "HMI, MDI"
+    assert abs(pooled.pixels[:, 13]).max() > abs(cube.magnetogram).max() / 2500
+    radial = cube.assign_coords(field_component=("time", ["radial", "line_of_sight", "radial"]))
     with pytest.raises(hc.InputError, match="cannot be compared"):
-        mixed.patches.extract()
+        radial.patches.extract()
     with pytest.raises(hc.InputError, match="arcsec a pixel"):
         patches.patches.factorize().transform(hc.simulate.sun(1, size=512).patches.extract())
 

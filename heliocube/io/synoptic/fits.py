@@ -62,9 +62,9 @@ def _chart(
     described = f"{name} {cards.text('CONTENT')}".lower()
     line_of_sight = any(mark in described for mark in observatory.line_of_sight_marks)
     step = 360 / shape[1]
-    turn = round(_left_edge(cards, observatory) / step)
     # A map that `to_map` wrote states its first column, which need not be half a step from 0.
     first = cards.number("HC_LON0", default=step / 2)
+    turn = 0 if "HC_LON0" in cards else round(_left_edge(cards, observatory) / step)
     return Chart(name, observatory, rotation, shape, first, read, token, line_of_sight, turn)
 
 

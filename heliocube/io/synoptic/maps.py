@@ -92,7 +92,7 @@ def _map(field: xr.DataArray) -> "GenericMap":
     # In this projection the second axis is the sine of the latitude, times 180 / pi.
     height = np.degrees(np.sin(np.radians(field["latitude"].to_numpy())))
     header: Attributes = {
-        **_axis(1, longitude, 180.0),
+        **_axis(1, longitude, float(longitude.mean())),
         **_axis(2, height, 0.0),
         "CTYPE1": "CRLN-CEA",
         "CTYPE2": "CRLT-CEA",
