@@ -2,7 +2,11 @@
 
 import contextlib
 import logging
+import signal
+import sys
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from multiprocessing import resource_tracker
 
 import dask.config
 from dask.system import CPU_COUNT
@@ -30,6 +34,42 @@ LOCAL_CLUSTER = {
 }
 
 
+def _hold_back_interrupts() -> None:
+    """Keep Ctrl-C from this thread, and from the threads and processes that it starts.
+
+    A terminal sends it to every process, and each worker would die with a traceback. The command
+    alone should hear it, and then close them.
+    """
+    if sys.platform != "win32":
+        # First, as starting this helper of multiprocessing lets the signal through again.
+        resource_tracker.ensure_running()
+        signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+
+
+@contextlib.contextmanager
+def _local_cluster(workers: int) -> Iterator[None]:
+    from distributed import Client
+
+    key = "distributed.nanny.pre-spawn-environ"
+    settings = {key: dask.config.get(key) | WORKER_ENVIRONMENT}
+    with (
+        dask.config.set(settings, num_workers=min(workers, CPU_COUNT)),
+        ThreadPoolExecutor(1, initializer=_hold_back_interrupts) as starter,
+    ):
+        starting = starter.submit(Client, n_workers=workers, **LOCAL_CLUSTER)
+        try:
+            starting.result()
+            yield
+        finally:
+            # Even after Ctrl-C, since a cluster that is half started cannot be closed.
+            starting.result().close()
+
+
+def _is_news(record: logging.LogRecord) -> bool:
+    """Drop the traceback that Dask's client logs for each result that Ctrl-C left unawaited."""
+    return "exception=AllExit()" not in record.getMessage()
+
+
 @contextlib.contextmanager
 def computing(workers: int | None = None, scheduler: str | None = None) -> Iterator[None]:
     """Run on `workers` new local processes, on the `scheduler` at an address, or on threads."""
@@ -41,12 +81,7 @@ def computing(workers: int | None = None, scheduler: str | None = None) -> Itera
         # Chunks are what runs in parallel; BLAS threads inside them would only fight.
         stack.enter_context(threadpool_limits(1, "blas"))
         if workers is not None:
-            from distributed import Client
-
-            key = "distributed.nanny.pre-spawn-environ"
-            settings = {key: dask.config.get(key) | WORKER_ENVIRONMENT}
-            stack.enter_context(dask.config.set(settings, num_workers=min(workers, CPU_COUNT)))
-            stack.enter_context(Client(n_workers=workers, **LOCAL_CLUSTER))
+            stack.enter_context(_local_cluster(workers))
         elif scheduler is not None:
             from distributed import Client
 
@@ -54,4 +89,9 @@ def computing(workers: int | None = None, scheduler: str | None = None) -> Itera
                 stack.enter_context(Client(scheduler, timeout=10))
             except (OSError, ValueError) as error:
                 raise InputError(f"no Dask scheduler answers at {scheduler}") from error
-        yield
+        try:
+            yield
+        except KeyboardInterrupt:
+            # For good, as the records come whenever the abandoned waits are collected.
+            logging.getLogger("asyncio").addFilter(_is_news)
+            raise

@@ -1,9 +1,13 @@
 """Both jobs on real worker processes, and on an object store."""
 
+import json
 import os
 import signal
+import subprocess
+import sys
 import threading
 import time
+from pathlib import Path
 
 import dask
 import psutil
@@ -79,6 +83,28 @@ def test_a_job_survives_the_loss_of_a_worker(cli, inputs, tmp_path, job):
     same(tmp_path / "a", tmp_path / "b")
 
 
+INTERRUPTED = """
+import os, signal, time, dask
+from heliocube.cli import main
+from heliocube.io import cubes
+
+def ingest(*args, **options):
+    press = dask.delayed(os.killpg)(os.getpgrp(), signal.SIGINT)
+    dask.compute([dask.delayed(lambda _, n: time.sleep(1))(press, n) for n in range(100)])
+
+cubes.ingest = ingest
+signal.signal(signal.SIGINT, signal.default_int_handler)
+main(["ingest", "x", "--store", "s", "--workers", "1"])
+"""
+
+
+def test_ctrl_c_with_workers_prints_no_traceback():
+    command = [sys.executable, "-c", INTERRUPTED]
+    ran = subprocess.run(command, capture_output=True, text=True, start_new_session=True)
+    assert ran.returncode in (1, 130)
+    assert ran.stderr.strip() in ("", "Aborted!")
+
+
 @pytest.fixture
 def bucket(monkeypatch):
     """A bucket on an S3 server of our own. The dummy keys stop any search for real ones."""
@@ -113,6 +139,8 @@ def test_stores_and_outputs_on_s3(cli, inputs, bucket, tmp_path):
             "another process"
             in cli("ingest", inputs / "wind.csv", "--store", f"{bucket}/wind.zarr").output
         )
+    dead = {"token": "0", "host": "elsewhere", "pid": 1, "started": 0, "renewed": 0}
+    s3fs.S3FileSystem().pipe("cubes/out/.heliocube-work/lock-0", json.dumps(dead).encode())
     s3fs.S3FileSystem().pipe("cubes/out/report.html.mine", b"kept")
     for out in (tmp_path, f"{bucket}/out", f"{bucket}/out"):
         assert cli("wind", f"{bucket}/wind.zarr", "--out", out).exit_code == 0
@@ -120,7 +148,9 @@ def test_stores_and_outputs_on_s3(cli, inputs, bucket, tmp_path):
     assert (
         s3fs.S3FileSystem().cat("cubes/out/classes.csv") == (tmp_path / "classes.csv").read_bytes()
     )
-    assert len(s3fs.S3FileSystem().ls("cubes/out", refresh=True)) == 6
+    held = {Path(name).name for name in s3fs.S3FileSystem().ls("cubes/out", refresh=True)}
+    assert held == {"report.html.mine", *(path.name for path in tmp_path.iterdir())}
+    assert cli("info", f"{bucket}/out/result.zarr", "--check").exit_code == 0
 
     images = hc.simulate.sun(2, size=64)
     hc.ingest(images, f"{bucket}/sun.zarr")
