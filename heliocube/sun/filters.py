@@ -1,11 +1,15 @@
 """Filters and morphology, with sizes in pixels. Beyond the image's edge there is nothing."""
 
 from functools import cache
+from typing import TypeAlias
 
 import cv2
 import numpy as np
 
 from heliocube.sun import kernels
+
+Window: TypeAlias = tuple[int, int, int, int]
+"""Its top, left, height and width."""
 
 MAX_REACH = 179  # pixels: the farthest distance whose square the kernel can hold
 
@@ -44,6 +48,19 @@ def grow(mask: np.ndarray, radius: float) -> np.ndarray:
     near, grown = box(mask, reach), np.zeros(mask.shape, bool)
     np.less_equal(squared_distance(mask[near], reach), int(radius**2), out=grown[near])
     return grown
+
+
+def disk_maximum(image: np.ndarray, radius: int) -> np.ndarray:
+    """Return the maximum over each disk that lies wholly in a float32 image."""
+    height, width = image.shape
+    out = np.empty((height - 2 * radius, width), np.float32)
+    kernels.disk_maximum(image.ravel(), width, radius, out.ravel()[: -2 * radius])
+    return out[:, : -2 * radius]
+
+
+def contact(field: np.ndarray, threshold: float) -> np.ndarray:
+    """Return the pixels whose 3 x 3 neighbourhood holds both polarities beyond `threshold`."""
+    return grow(field > threshold, 1.5) & grow(field < -threshold, 1.5)
 
 
 def components(mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -95,13 +112,6 @@ def squared_distance(mask: np.ndarray, reach: int) -> np.ndarray:
     return kernels.squared_distance(vertical, reach)
 
 
-def distance_to(mask: np.ndarray, reach: int = MAX_REACH) -> np.ndarray:
-    """Return each pixel's exact distance to a boolean mask; infinite beyond `reach`."""
-    lengths = np.sqrt(np.arange((reach + 1) ** 2 + 1, dtype=np.float32))
-    lengths[reach**2 + 1 :] = np.inf
-    return lengths.take(squared_distance(mask, reach))
-
-
 def march_to(mask: np.ndarray, narrow: float = 0.0) -> np.ndarray:
     """Return the fast-marching distance to a mask's outline, negative inside.
 
@@ -139,6 +149,11 @@ def interpolate(image: np.ndarray, step: int, shape: tuple[int, ...]) -> np.ndar
     return cv2.resize(image, None, fx=step, fy=step)[: shape[0], : shape[1]]
 
 
+def masked(image: np.ndarray, keep: np.ndarray, fill: float) -> np.ndarray:
+    """Do as ``np.where(keep, image, fill)`` does, several times faster."""
+    return cv2.copyTo(image, keep.view(np.uint8), np.full(image.shape, fill, image.dtype))
+
+
 def padded_window(
     image: np.ndarray, top: int, left: int, height: int, width: int, fill: float
 ) -> np.ndarray:
@@ -153,6 +168,10 @@ def padded_window(
 
 def where(mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return the rows and columns of a mask's pixels, several times faster than `numpy.nonzero`."""
-    flat = np.flatnonzero(mask)
-    rows = flat // mask.shape[1]
-    return rows, flat - rows * mask.shape[1]
+    return unravel(np.flatnonzero(mask), mask.shape)
+
+
+def unravel(flat: np.ndarray, shape: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
+    """Return the rows and columns of flat positions."""
+    rows = flat // shape[1]
+    return rows, flat - rows * shape[1]

@@ -20,7 +20,7 @@ from heliocube.geometry import (
 from heliocube.parallel import n_threads
 from heliocube.sun.apply import Mapper
 from heliocube.sun.cubes import OBSERVABLES, Timeline, cubes_of, is_lazy
-from heliocube.sun.filters import padded_window
+from heliocube.sun.filters import Window, padded_window
 from heliocube.sun.grid import bin_step
 from heliocube.sun.masks import Product, gather
 from heliocube.sun.region_table import rows_by_frame
@@ -30,7 +30,6 @@ from heliocube.sun.table import as_rows
 
 _PRODUCTS = (*(Product(name, "f4") for name in OBSERVABLES), Product("mask"))
 _BOX = "latitude_min", "latitude_max", "longitude_min", "longitude_max"
-_Window = tuple[int, int, int, int]  # top, left, height, width
 
 
 def cutout(images: Images, rows: xr.Dataset, margin: u.Quantity | str = "10 Mm") -> xr.Dataset:
@@ -94,7 +93,7 @@ def _one_track(rows: xr.Dataset) -> xr.Dataset:
     return rows
 
 
-def _windows(frames: list[Frame], rows: xr.Dataset, margin: float) -> list[_Window]:
+def _windows(frames: list[Frame], rows: xr.Dataset, margin: float) -> list[Window]:
     """Return windows of one size about a point that turns with the Sun, which hold every row."""
     sizes = [frame.pixel_size for frame in frames]
     if max(sizes) > 1.12 * min(sizes) or len({frame.is_cea for frame in frames}) > 1:
@@ -129,14 +128,14 @@ def _windows(frames: list[Frame], rows: xr.Dataset, margin: float) -> list[_Wind
     return [(top, left, 2 * half_height, 2 * half_width) for top, left in corners.tolist()]
 
 
-def _moved(frame: Frame, window: _Window) -> Frame:
+def _moved(frame: Frame, window: Window) -> Frame:
     top, left, height, width = window
     y, x = frame.reference_y - top, frame.reference_x - left
     return replace(frame, shape=(height, width), reference_y=y, reference_x=x)
 
 
 def _cut(
-    keys: Mapping[int, np.ndarray], windows: Mapping[int, _Window], scene: Scene
+    keys: Mapping[int, np.ndarray], windows: Mapping[int, Window], scene: Scene
 ) -> list[np.ndarray]:
     window = windows[scene.index]
     mask = np.minimum(scene.smart, 0).astype(np.int8)

@@ -1,13 +1,13 @@
 """The working grid. The algorithms are defined on pixels of one size on the Sun."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import cv2
 import numpy as np
 from astropy.units import Quantity
 
 from heliocube.geometry import Frame
-from heliocube.sun.filters import shrink
+from heliocube.sun.filters import contact, shrink
 
 WORKING_PIXEL = 1.45  # Mm: 2 arcsec from 1 AU, on which SMART and the R-value were defined
 COARSEST = 1.25  # working pixels: binning makes none larger, and log R needs none larger
@@ -36,6 +36,7 @@ class Image:
     frame: Frame
     values: np.ndarray
     valid: np.ndarray
+    _contacts: dict[float, np.ndarray] = field(default_factory=dict, repr=False)
 
     @classmethod
     def of(cls, pixels: np.ndarray, frame: Frame, limb: float, factor: float = 1) -> "Image":
@@ -64,6 +65,12 @@ class Image:
     def pixels(self, length: Quantity) -> float:
         """Turn a length in megametres into pixels."""
         return round(float(length.value) / WORKING_PIXEL / self.coarseness, 9)
+
+    def contact(self, threshold: float) -> np.ndarray:
+        """Return the pixels where both polarities meet, each beyond `threshold`."""
+        if threshold not in self._contacts:
+            self._contacts[threshold] = contact(self.values, threshold)
+        return self._contacts[threshold]
 
     def sample(self, image: np.ndarray, y: np.ndarray, x: np.ndarray, fill: float) -> np.ndarray:
         """Return the nearest pixels of `image`, which is on this grid; `fill` where no data."""

@@ -4,6 +4,8 @@ import numpy as np
 
 from heliocube.compiled import kernel
 
+STRETCH = 2048  # pixels that stay in the processor's nearest cache
+
 
 # The innermost loops are functions of their own: only then does the compiler vectorise them.
 @kernel()
@@ -21,26 +23,27 @@ def _add(out: np.ndarray, values: np.ndarray, factor: np.float32) -> None:
 
 
 @kernel()
-def disk_maximum(image: np.ndarray, radius: int) -> np.ndarray:
-    """Return the maximum over each disk that lies wholly in a float32 image.
+def disk_maximum(flat: np.ndarray, width: int, radius: int, out: np.ndarray) -> None:
+    """Put in `out` the maximum over the disk whose bounding square begins at each pixel.
 
     The disk is a stack of chords. A running maximum starts from the middle row, and takes in the
-    rows of ever shorter chords as it is widened, so the cost is linear in the radius.
+    rows of ever shorter chords as it is widened, so the cost is linear in the radius. The float32
+    image is flattened, so that narrow ones too are worked on in long stretches.
     """
-    ny, nx = image.shape
-    out = np.empty((ny - 2 * radius, nx - 2 * radius), np.float32)
-    buffers = np.empty((2, nx), np.float32)
-    for y in range(radius, ny - radius):
-        run, spare, done = image[y], 0, 0
+    buffers = np.empty((2, STRETCH + 2 * radius), np.float32)
+    for start in range(0, out.size, STRETCH):
+        target = out[start : start + STRETCH]
+        middle = start + radius * width
+        run, spare, done = flat[middle:], 0, 0
         for dy in range(1, radius + 1):
             while done < radius - int(np.sqrt(radius * radius - dy * dy)):
                 done += 1
-                _largest(buffers[spare, : nx - 2 * done], run, run[1:], run[2:])
+                _largest(buffers[spare, : target.size + 2 * (radius - done)], run, run[1:], run[2:])
                 run, spare = buffers[spare], 1 - spare
-            target = out[y - radius] if dy == radius else buffers[spare, : nx - 2 * done]
-            _largest(target, run, image[y - dy, done:], image[y + dy, done:])
+            into = target if dy == radius else buffers[spare, : target.size + 2 * (radius - done)]
+            above, below = middle - dy * width + done, middle + dy * width + done
+            _largest(into, run, flat[above:], flat[below:])
             run, spare = buffers[spare], 1 - spare
-    return out
 
 
 @kernel()

@@ -4,7 +4,15 @@ import math
 
 import numpy as np
 
-from heliocube.sun.filters import MAX_REACH, box, distance_to, drop_specks, grow, march_to, smooth
+from heliocube.sun.filters import (
+    MAX_REACH,
+    box,
+    drop_specks,
+    grow,
+    march_to,
+    smooth,
+    squared_distance,
+)
 from heliocube.sun.grid import Image
 from heliocube.sun.settings import Distance, Settings
 
@@ -16,7 +24,7 @@ def line(field: Image, settings: Settings, near: np.ndarray) -> np.ndarray:
     reach = min(math.ceil(reach + 3 * field.pixels(settings.smart_sigma)), MAX_REACH)
     window = np.s_[:, :]
     if settings.distance == "exact":
-        window = box(near, 2 * reach)
+        window = box(near, reach + math.ceil(field.pixels(settings.line_width)))
     valid = field.valid[window]
     values = smooth(field.values[window], field.pixels(settings.line_sigma), 3)
     threshold = float(settings.line_threshold.value)
@@ -43,21 +51,23 @@ def halfway(
     found = np.zeros(valid.size, bool)
     if not (positive.any() and negative.any()):
         return found.reshape(valid.shape)
-    to_positive, to_negative = (
-        (distance_to(mask, reach) if distance == "exact" else march_to(mask)).ravel()
-        for mask in (positive, negative)
-    )
-    side, has_data, width = to_positive > to_negative, valid.ravel(), valid.shape[1]
+    if distance == "exact":
+        far = np.array([squared_distance(mask, reach).ravel() for mask in (positive, negative)])
+    else:
+        far = np.array([march_to(mask).ravel() for mask in (positive, negative)])
+    side, has_data, width = far[0] > far[1], valid.ravel(), valid.shape[1]
     for step in 1, width:
         first = np.flatnonzero(side[:-step] != side[step:])
         if step == 1:
             first = first[first % width != width - 1]
         pair = np.array([first, first + step])
-        known = has_data[pair] & np.isfinite(to_positive[pair] + to_negative[pair])
-        pair = pair[:, known.all(axis=0)]
+        lengths, known = far[:, pair], has_data[pair].all(axis=0)
+        if distance == "exact":
+            lengths = np.sqrt(lengths, dtype=np.float32)
+            known &= lengths.max(axis=(0, 1)) <= reach
         # Of two neighbours on opposite sides, the line takes the nearer; both if they tie.
-        off = np.abs(to_positive[pair] - to_negative[pair])
-        found[pair[off <= off[::-1]]] = True
+        off = np.abs(lengths[0] - lengths[1])
+        found[pair[known & (off <= off[::-1])]] = True
     return found.reshape(valid.shape)
 
 

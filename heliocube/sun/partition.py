@@ -8,6 +8,7 @@ from heliocube.errors import InputError
 from heliocube.geometry import Frame, Surface, wrap_longitude
 from heliocube.sun import catalogs, flux, pairing
 from heliocube.sun.cubes import Timeline
+from heliocube.sun.filters import unravel
 from heliocube.sun.grid import Image
 from heliocube.sun.runs import Runs
 from heliocube.sun.settings import Settings
@@ -22,9 +23,9 @@ class Partition(NamedTuple):
 
     Attributes
     ----------
-    y, x, surface
-        Their pixels on the working grid, region after region. Longitudes are within 180 degrees of
-        the observer's, so that none wraps on the disk.
+    at, y, x, surface
+        Their pixels on the working grid, region after region; `at` are flat positions. Longitudes
+        are within 180 degrees of the observer's, so that none wraps on the disk.
     field : numpy.ndarray
         The vertical field at those pixels, and 0 under the noise floor.
     runs : Runs
@@ -41,6 +42,7 @@ class Partition(NamedTuple):
         The positions of the groups that shared its SMART region, if several did.
     """
 
+    at: np.ndarray
     y: np.ndarray
     x: np.ndarray
     surface: Surface
@@ -81,7 +83,8 @@ def partition(
         region[:] = 0
     order = region.argsort(kind="stable")
     at, region = at[order], region[order]
-    surface = locate(frame, *np.divmod(at, smart.shape[1]))
+    y, x = unravel(at, smart.shape)
+    surface = locate(frame, y, x)
     raw = field.values.ravel()[at]
     vertical = raw * (np.abs(raw) >= float(settings.smart_threshold.value))
     vertical *= flux.to_vertical(frame, surface.mu)
@@ -90,7 +93,7 @@ def partition(
     region, group, split = regroup(region, surface, vertical, groups, settings)
     if not np.array_equal(region, as_found):
         order = region.argsort(kind="stable")
-        at, region, vertical = at[order], region[order], vertical[order]
+        at, y, x, region, vertical = (each[order] for each in (at, y, x, region, vertical))
         surface = Surface(*(values[order] for values in surface))
 
     every = Runs.of_labels(region, len(group))
@@ -101,9 +104,8 @@ def partition(
     peaks = runs.argmax(strength.ravel()[at])
     place = surface.latitude[peaks], wrap_longitude(surface.longitude[peaks])
     keys = keys_at(frame.time, *place, frame.cutout_number)
-    y, x = np.divmod(at, smart.shape[1])
     splits = [split[i] for i in present]
-    return Partition(y, x, surface, vertical, runs, image, keys, peaks, group[present], splits)
+    return Partition(at, y, x, surface, vertical, runs, image, keys, peaks, group[present], splits)
 
 
 def regroup(

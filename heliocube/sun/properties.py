@@ -43,7 +43,7 @@ def _magnetic(scene: Scene) -> Columns:
     regions, frame = scene.regions, scene.current.frame
     runs, (latitude, longitude, _, area) = regions.runs, regions.surface
     columns = flux.measure(runs, latitude, longitude, area, regions.field, frame.time)
-    columns |= flux.moments(runs, scene.current.values[regions.y, regions.x])
+    columns |= flux.moments(runs, scene.current.values.take(regions.at))
     columns |= {name: wrap_longitude(columns[name]) for name in _LONGITUDES}
     rate = _emergence(scene)
     classes = map(flux.smart_class, columns["flux_imbalance"], columns["unsigned_flux"], rate)
@@ -79,8 +79,8 @@ def _is_cut(scene: Scene) -> np.ndarray:
     missing = image.frame.disk(FIELD_LIMB) & ~image.valid
     if not missing.any():
         return np.zeros(regions.keys.size, bool)
-    seeds = scene.seeds[regions.y, regions.x]
-    bordering = seeds & grow(missing, 1)[regions.y, regions.x]
+    seeds = scene.seeds.take(regions.at)
+    bordering = seeds & grow(missing, 1).take(regions.at)
     return regions.runs.sum(bordering) > MAX_CUT * regions.runs.sum(seeds)
 
 
@@ -88,7 +88,7 @@ def _spots(scene: Scene, spots: np.ndarray) -> Columns:
     if scene.continuum is None:
         return {}
     regions, step = scene.regions, bin_step(scene.frame)
-    examined = scene.stara[regions.y * step, regions.x * step] >= 0
+    examined = scene.stara[::step, ::step].take(regions.at) >= 0
     known = 2 * regions.runs.sum(examined) >= regions.runs.sizes
     holds = regions.keys[:, None] == spots["region"]
     return {
@@ -107,7 +107,7 @@ def _names(scene: Scene) -> Columns:
     return {
         "region": regions.keys,
         "region_number": np.arange(1, noaa.size + 1),
-        "smart": regions.runs.min(scene.numbers[regions.y, regions.x]),
+        "smart": regions.runs.min(scene.numbers.take(regions.at)),
         "split": np.array(regions.split, object),
         "noaa": noaa,
     } | {name: catalogs.classes_of(noaa, scene.groups, name) for name in catalogs.CLASSES}
@@ -116,7 +116,7 @@ def _names(scene: Scene) -> Columns:
 def _kind(scene: Scene, columns: Columns, measurable: np.ndarray) -> np.ndarray:
     """Tell spot groups from plage: by NOAA's list, by the continuum, or else by the field."""
     regions, peaks = scene.regions, scene.regions.peaks
-    strongest = scene.strength[regions.y[peaks], regions.x[peaks]]
+    strongest = scene.strength.take(regions.at[peaks])
     strongest = strongest * flux.to_vertical(scene.frame, regions.surface.mu[peaks])
     area = columns.get("spot_area", np.full(peaks.size, np.nan))
     seen = np.isfinite(area)

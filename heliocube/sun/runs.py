@@ -29,7 +29,7 @@ class Runs:
     @classmethod
     def of_labels(cls, labels: np.ndarray, count: int) -> Self:
         """Return the stretches of sorted labels, which run from 0 to below `count`."""
-        return cls(np.searchsorted(labels, np.arange(count)), labels.size)
+        return cls(np.searchsorted(labels, np.arange(count, dtype=labels.dtype)), labels.size)
 
     def within(self, chosen: np.ndarray) -> "Runs":
         """Return the same groups, within the items at these sorted positions."""

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from heliocube.geometry import Frame
-from heliocube.sun.filters import grow, march_to, smooth_line, where
+from heliocube.sun.filters import contact, grow, march_to, smooth_line, where
 from heliocube.sun.grid import COARSEST, Image, bin_step
 from heliocube.sun.kernels import resample
 
@@ -20,10 +20,33 @@ _MAP_CENTRE = round(90 / MAP_PIXEL) + 2 * MAP_MARGIN
 
 
 class RValue(NamedTuple):
-    """The weights on the working grid, and each pixel's share of R, in gauss."""
+    """An R-value on the working grid, kept sparse, as few pixels are near a strong neutral line.
+
+    Attributes
+    ----------
+    weight : numpy.ndarray
+        Each pixel's weight.
+    at, share : numpy.ndarray
+        The flat positions of the pixels that count, and their shares of R in gauss.
+    """
 
     weight: np.ndarray
+    at: np.ndarray
     share: np.ndarray
+
+    @classmethod
+    def of_images(cls, weight: np.ndarray, share: np.ndarray) -> "RValue":
+        """Take an image of the shares."""
+        at = np.flatnonzero(share > 0)
+        return cls(weight, at, share.ravel()[at])
+
+    def total(self) -> float:
+        """Return the whole frame's R."""
+        return float(self.share.sum(dtype=float))
+
+    def by_region(self, regions: np.ndarray, count: int) -> np.ndarray:
+        """Return the R of each region of an image that numbers them from 0, with -1 outside."""
+        return np.bincount(regions.ravel()[self.at] + 1, self.share, count + 1)[1:]
 
 
 class Spots(NamedTuple):
@@ -44,11 +67,6 @@ def logarithm(total: np.ndarray | float, field: Image) -> np.ndarray:
     return np.log10(np.maximum(total, 1))
 
 
-def contact(field: np.ndarray, threshold: float) -> np.ndarray:
-    """Return the pixels whose 3 x 3 neighbourhood holds both polarities beyond `threshold`."""
-    return grow(field > threshold, 1.5) & grow(field < -threshold, 1.5)
-
-
 def schrijver(field: Image, threshold: float, inside: np.ndarray) -> RValue:
     """Follow Schrijver (2007), for the neutral lines `inside` a mask.
 
@@ -56,18 +74,16 @@ def schrijver(field: Image, threshold: float, inside: np.ndarray) -> RValue:
     """
     zoom = field.coarseness
     if zoom == 1 or zoom > COARSEST:
-        return _near_contact(field.values, threshold, inside, SIGMA / zoom)
+        weight = smooth_line(field.contact(threshold) & inside, SIGMA / zoom, REACH)
+        at = np.flatnonzero(weight > 0)
+        return RValue(weight, at, weight.ravel()[at] * np.abs(field.values.ravel()[at]))
     values = cv2.resize(field.values, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_CUBIC)
     inside = cv2.resize(inside.view(np.uint8), values.shape[::-1], interpolation=cv2.INTER_NEAREST)
-    even = _near_contact(values, threshold, inside.view(bool), SIGMA)
+    weight = smooth_line(contact(values, threshold) & inside.view(bool), SIGMA, REACH)
+    share = weight * np.abs(values) * (values.size / field.values.size)
     size = field.values.shape[::-1]
-    weight, share = (cv2.resize(each, size, interpolation=cv2.INTER_AREA) for each in even)
-    return RValue(weight, share * (values.size / share.size))
-
-
-def _near_contact(field: np.ndarray, threshold: float, inside: np.ndarray, sigma: float) -> RValue:
-    weight = smooth_line(contact(field, threshold) & inside, sigma, REACH)
-    return RValue(weight, np.abs(field) * weight)
+    back = (cv2.resize(each, size, interpolation=cv2.INTER_AREA) for each in (weight, share))
+    return RValue.of_images(*back)
 
 
 def jsoc(recorded: np.ndarray, frame: Frame, threshold: float) -> RValue:
@@ -80,7 +96,7 @@ def jsoc(recorded: np.ndarray, frame: Frame, threshold: float) -> RValue:
     inner = np.s_[1 : ny - 1, 1 : nx - 1]
     line[inner] = contact(field, threshold)[inner]
     weight = smooth_line(line, SIGMA, REACH)
-    return RValue(weight, weight * np.floor(np.abs(field)))
+    return RValue.of_images(weight, weight * np.floor(np.abs(field)))
 
 
 def moon(field: Image, groups: Iterable[Spots], threshold: float) -> RValue:
@@ -108,7 +124,7 @@ def moon(field: Image, groups: Iterable[Spots], threshold: float) -> RValue:
     near[nearest] = True
     pixels = where(grow(near, 1.5) & field.valid)
     weight[pixels] = weights[_to_map(frame, *frame.locate(*pixels)[:2])]
-    return RValue(weight, share)
+    return RValue.of_images(weight, share)
 
 
 def _to_map(frame: Frame, latitude: np.ndarray, longitude: np.ndarray) -> tuple[np.ndarray, ...]:

@@ -118,19 +118,25 @@ class Scene:
         valid = image.valid & (image.values > 0)
         return sunspots.despeckle(image.values, valid, median=image.coarseness < 1.5)
 
+    @property
+    def _spot_radius(self) -> int:
+        return max(1, round(self._intensity.pixels(self.settings.spot_radius)))
+
     @_once
     def _background(self) -> np.ndarray:
-        radius = max(1, round(self._intensity.pixels(self.settings.spot_radius)))
-        return sunspots.background(self._despeckled, radius)
+        contrast = self.settings.spot_contrast
+        return sunspots.background_of_spots(self._despeckled, self._spot_radius, contrast)
 
     @_once
     def quiet(self) -> np.ndarray | None:
         """The local quiet-Sun level, in the continuum's units."""
-        return None if self.continuum is None else self._interpolated(self._background)
+        if self.continuum is None:
+            return None
+        return self._interpolated(sunspots.background(self._despeckled, self._spot_radius))
 
     @_once
     def _level(self) -> np.ndarray:
-        """The despeckled continuum over the quiet Sun."""
+        """The despeckled continuum over the quiet Sun, near spots; 1 elsewhere."""
         level, contrast = self._despeckled / self._background, self.settings.spot_contrast
         if self.settings.reject_faculae:
             dark = level < 1 - contrast
@@ -140,10 +146,11 @@ class Scene:
     @_once
     def spots(self) -> sunspots.SpotPixels | None:
         """The pixels of the sunspots, if the frame has a continuum."""
-        if self.continuum is None or self.quiet is None:
+        if self.continuum is None:
             return None
         y, x, runs = sunspots.group(self._level < 1 - self.settings.spot_contrast)
-        return sunspots.SpotPixels(y, x, self.continuum[y, x] / self.quiet[y, x], runs)
+        quiet = self._interpolated(self._background)
+        return sunspots.SpotPixels(y, x, self.continuum[y, x] / quiet[y, x], runs)
 
     @_once
     def stara(self) -> np.ndarray:
@@ -210,7 +217,7 @@ class Scene:
         """The logarithm of the whole frame's R-value."""
         if self.r is None:
             return np.nan
-        return float(rvalue.logarithm(self.r.share.sum(dtype=float), self.current))
+        return float(rvalue.logarithm(self.r.total(), self.current))
 
     @property
     def r_weight(self) -> np.ndarray:

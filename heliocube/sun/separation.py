@@ -28,7 +28,7 @@ def measure(scene: Scene) -> Columns:
         return ranked[np.where(lines.sizes > 0, lines.starts + rank, -1)]
 
     def log_r(r: rvalue.RValue) -> np.ndarray:
-        return rvalue.logarithm(regions.runs.sum(r.share[regions.y, regions.x]), image)
+        return rvalue.logarithm(r.by_region(regions.image, count), image)
 
     total = lines.sum(ranked[:-1])
     columns = {
@@ -49,12 +49,12 @@ def measure(scene: Scene) -> Columns:
 def _line(scene: Scene, inside: np.ndarray, threshold: float) -> tuple[np.ndarray, np.ndarray]:
     """Return the region, and the gradient in G/Mm, at each pixel of a thinned separation line."""
     image, frame = scene.current, scene.current.frame
-    rows, columns = window = box(inside, 1)
-    contact = rvalue.contact(image.values[window], threshold) & inside[window]
+    contact = image.contact(threshold) & inside
+    rows, columns = window = box(contact)
     # Thinning leans to one side, so it is done with north up, as for an unrolled frame.
     upright = 1 if np.cos(np.radians(frame.roll_angle)) > 0 else -1
     turn = np.s_[:: upright * int(np.sign(frame.scale_y)), :: upright * int(np.sign(frame.scale_x))]
-    y, x = where(thin(contact[turn])[turn])
+    y, x = where(thin(contact[window][turn])[turn])
     y, x = y + rows.start, x + columns.start
 
     def field(dy: int, dx: int) -> np.ndarray:

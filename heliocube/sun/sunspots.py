@@ -1,17 +1,28 @@
 """STARA (Watson et al. 2011): sunspots as dips below a morphological background."""
 
+import math
 from typing import NamedTuple
 
 import cv2
 import numpy as np
+from numpy.typing import ArrayLike
 
 from heliocube.geometry import Frame
-from heliocube.sun.filters import components
+from heliocube.sun.filters import (
+    Window,
+    components,
+    disk_maximum,
+    grow,
+    masked,
+    padded_window,
+    unravel,
+    where,
+)
 from heliocube.sun.grid import Image
-from heliocube.sun.kernels import disk_maximum
 from heliocube.sun.runs import Runs
 
 UMBRA = 0.65  # of the quiet Sun
+TILE = 6  # pixels: spots within two tiles of each other share a window
 FACULAE_MU = 0.6  # nearer the disk's centre, faculae are too faint to pass for the quiet Sun
 ARC_DEGREES = 10.0
 ARC_SAMPLES = 81
@@ -43,33 +54,71 @@ class SpotPixels(NamedTuple):
 
 def despeckle(continuum: np.ndarray, valid: np.ndarray, median: bool) -> np.ndarray:
     """Return the image with NaN where it is not `valid`, after a 3 x 3 median if asked."""
-    image = np.where(valid, continuum, np.float32(np.inf))
     if median:
         # A missing neighbour counts as bright, so that it cannot make a spot.
-        filtered = cv2.medianBlur(image, 3)
-        np.copyto(image, filtered, where=filtered < np.inf)
-    image[~valid] = np.nan
-    return image
+        continuum = masked(continuum, valid, np.inf)
+        filtered = cv2.medianBlur(continuum, 3)
+        cv2.copyTo(filtered, (filtered < np.inf).view(np.uint8), continuum)
+    return masked(continuum, valid, np.nan)
 
 
-def background(image: np.ndarray, radius: int) -> np.ndarray:
-    """Return the local quiet Sun: the image closed with a disk, ignoring NaN.
+def background(image: np.ndarray, radius: int, window: Window | None = None) -> np.ndarray:
+    """Return the local quiet Sun, in a window or everywhere: the image closed with a disk.
 
-    The disk may hang over the image's edge, or limb darkening would read as a dip there.
+    NaN is ignored. The disk may hang over the image's edge, or limb darkening would read as a dip
+    there.
     """
-    missing = np.isnan(image)
-    padded = np.pad(image, 2 * radius, constant_values=-np.inf)
-    padded[2 * radius : -2 * radius, 2 * radius : -2 * radius][missing] = -np.inf
-    quiet = -disk_maximum(-disk_maximum(padded, radius), radius)
-    quiet[missing] = np.nan
+    top, left, height, width = window or (0, 0, *image.shape)
+    reach = 2 * radius
+    around = top - reach, left - reach, height + 2 * reach, width + 2 * reach
+    quiet = _closed(padded_window(image, *around, np.nan).copy(), radius, radius)
+    quiet[np.isnan(image[top : top + height, left : left + width])] = np.nan
     return quiet
+
+
+def background_of_spots(image: np.ndarray, radius: int, contrast: float) -> np.ndarray:
+    """Return the `background` wherever there may be a spot, and the image itself elsewhere.
+
+    Most of a frame is quiet Sun, and a closing of its 2 x 2 blocks is enough to show that.
+    """
+    # A block's first pixel stands for it, and the others are within this many blocks of it.
+    slack = math.sqrt(0.5)
+    outer, inner = math.ceil(radius / 2 + slack), math.floor(radius / 2 - slack)
+    if inner < 1:
+        return background(image, radius)
+    brightest, darkest = _of_blocks(np.fmax, image), _of_blocks(np.fmin, image)
+    # A wider disk, tried in fewer places, gives a level that is never under the true one.
+    ceiling = _closed(np.pad(brightest, outer + inner, constant_values=np.nan), outer, inner)
+    y, x = where(darkest <= (1 - contrast) * ceiling)
+
+    tiles = np.zeros([size // TILE + 1 for size in image.shape], bool)
+    tiles[2 * y // TILE, 2 * x // TILE] = True
+    boxes = cv2.connectedComponentsWithStats(grow(tiles, 1.5).view(np.uint8))[2][1:, :4] * TILE
+    quiet = image.copy()
+    for left, top, width, height in boxes.tolist():
+        part = quiet[top : top + height, left : left + width]
+        part[:] = background(image, radius, (top, left, *part.shape))
+    return quiet
+
+
+def _closed(padded: np.ndarray, dilation: int, erosion: int) -> np.ndarray:
+    cv2.patchNaNs(padded, -np.inf)
+    return -disk_maximum(-disk_maximum(padded, dilation), erosion)
+
+
+def _of_blocks(pick: np.ufunc, image: np.ndarray) -> np.ndarray:
+    """Pick one pixel of each block of 2 x 2."""
+    height, width = image.shape
+    even = padded_window(image, 0, 0, height + height % 2, width + width % 2, np.nan)
+    rows = pick(even[::2], even[1::2])
+    return pick(rows[:, ::2], rows[:, 1::2])
 
 
 def group(dark: np.ndarray) -> tuple[np.ndarray, np.ndarray, Runs]:
     """Return the rows and columns of a mask's pixels, part after part, and those parts."""
     at, part = components(dark)
     order = part.argsort(kind="stable")
-    y, x = np.divmod(at[order], dark.shape[1])
+    y, x = unravel(at[order], dark.shape)
     return y, x, Runs.of_labels(part[order] - 1, int(part.max(initial=0)))
 
 
@@ -84,28 +133,30 @@ def gaps_in_faculae(
     y, x, patches = group(dark)
     darkest = patches.argmax(-filtered[y, x])
     place = image.frame.locate(y[darkest], x[darkest])
+    outer = np.flatnonzero(place.mu < FACULAE_MU)
+    arcs = _arcs(image.frame, place.latitude[outer], place.longitude[outer])
+    values = image.sample(filtered, *arcs, np.nan)
+    is_plain = np.isfinite(values) & ~image.sample(dark, *arcs, fill=True)
     is_gap = np.zeros(darkest.size, bool)
-    for patch in np.flatnonzero(place.mu < FACULAE_MU):
-        arc = _arc(image.frame, place.latitude[patch], place.longitude[patch])
-        around = image.sample(filtered, *arc, np.nan)[~image.sample(dark, *arc, fill=True)]
-        around = around[np.isfinite(around)]
-        if around.size:
+    for patch, around, plain in zip(outer, values, is_plain, strict=True):
+        if plain.any():
             least = filtered[y[darkest[patch]], x[darkest[patch]]]
-            is_gap[patch] = least >= (1 - contrast) * np.median(around)
+            is_gap[patch] = least >= (1 - contrast) * np.median(around[plain])
     rejected = patches.spread(is_gap)
     return y[rejected], x[rejected]
 
 
-def _arc(frame: Frame, latitude: float, longitude: float) -> tuple[np.ndarray, np.ndarray]:
-    """Return the pixels on each side of a place that are as far from the disk's centre as it is."""
-    axis = _unit_vector(frame.observer_latitude, frame.observer_longitude)
-    point = _unit_vector(latitude, longitude)
+def _arcs(frame: Frame, latitude: np.ndarray, longitude: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Return the pixels beside each place that are as far from the disk's centre as it is."""
+    axis = _unit_vectors(frame.observer_latitude, frame.observer_longitude)
+    points = _unit_vectors(latitude, longitude)[:, None]
     angles = np.radians(np.linspace(-ARC_DEGREES, ARC_DEGREES, ARC_SAMPLES))[:, None]
-    along = axis * (axis @ point)
-    x, y, z = (along + (point - along) * np.cos(angles) + np.cross(axis, point) * np.sin(angles)).T
+    along = axis * (points @ axis)[..., None]
+    turned = along + (points - along) * np.cos(angles) + np.cross(axis, points) * np.sin(angles)
+    x, y, z = np.moveaxis(turned, -1, 0)
     return frame.to_pixel(np.degrees(np.arctan2(z, np.hypot(x, y))), np.degrees(np.arctan2(y, x)))
 
 
-def _unit_vector(latitude: float, longitude: float) -> np.ndarray:
-    north, west = np.radians([latitude, longitude])
-    return np.array([np.cos(north) * np.cos(west), np.cos(north) * np.sin(west), np.sin(north)])
+def _unit_vectors(latitude: ArrayLike, longitude: ArrayLike) -> np.ndarray:
+    north, west = np.radians(latitude), np.radians(longitude)
+    return np.stack([np.cos(north) * np.cos(west), np.cos(north) * np.sin(west), np.sin(north)], -1)

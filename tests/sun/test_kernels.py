@@ -72,14 +72,16 @@ def test_thinning_leaves_one_line_of_a_bar():
 
 def test_distances():
     mask = np.zeros((40, 40), bool)
-    for distance in filters.distance_to, filters.march_to:
-        assert np.isposinf(distance(mask)).all()
+    assert np.isposinf(filters.march_to(mask)).all()
+    assert (filters.squared_distance(mask, 30) > 30**2).all()
     mask[10, 10] = True
-    assert filters.distance_to(mask)[13, 14] == 5
+    assert filters.squared_distance(mask, 5)[13, 14] == 25
     assert filters.march_to(mask)[13, 14] == pytest.approx(4.5, abs=0.3)
     mask = np.random.default_rng(0).random((60, 80)) < 0.01
     exact = ndimage.distance_transform_edt(~mask)
-    np.testing.assert_allclose(filters.distance_to(mask), exact, atol=1e-4)
+    np.testing.assert_allclose(
+        filters.squared_distance(mask, filters.MAX_REACH) ** 0.5, exact, atol=1e-4
+    )
 
 
 @pytest.mark.parametrize("distance", ["exact", "fast_marching"])
