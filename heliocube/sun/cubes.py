@@ -31,6 +31,8 @@ def is_lazy(ds: xr.Dataset) -> bool:
 
 def as_cube(ds: xr.Dataset) -> xr.Dataset:
     """Return `ds` over ``(time, y, x)``, in gauss and with its geometry in memory, or refuse it."""
+    if "rotation" in ds.coords:
+        raise InputError("this call needs images; synoptic maps have only regions and to_map")
     if missing := [name for name in DIMS if name not in ds.coords]:
         raise InputError(f"not an image cube as read_images gives: it lacks {', '.join(missing)}")
     ds = standard_images(ds)

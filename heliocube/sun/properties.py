@@ -3,7 +3,7 @@
 import numpy as np
 
 from heliocube.geometry import wrap_longitude
-from heliocube.sun import catalogs, flux, reliability, separation, spot_properties
+from heliocube.sun import catalogs, flux, mount_wilson, reliability, separation, spot_properties
 from heliocube.sun.filters import grow
 from heliocube.sun.grid import bin_step
 from heliocube.sun.scene import FIELD_LIMB, Scene
@@ -29,6 +29,8 @@ def rows(scene: Scene, spots: np.ndarray | None = None) -> np.ndarray:
     columns["reliable"] = reliability.is_reliable(frame, mu) & ~_is_cut(scene)
     measurable = reliability.is_measurable(frame, mu)
     columns["kind"] = _kind(scene, columns, measurable)
+    if columns["reliable"].any():
+        columns |= mount_wilson.measure(scene)
     of_frame = {
         "time": frame.time,
         "instrument": frame.instrument,

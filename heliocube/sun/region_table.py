@@ -16,7 +16,7 @@ from heliocube.aliases import Attributes
 from heliocube.errors import InputError
 from heliocube.geometry import Images
 from heliocube.parallel import spans
-from heliocube.sun import masks, properties, spot_properties
+from heliocube.sun import masks, properties, spot_properties, synoptic
 from heliocube.sun.apply import EVERYTHING, Mapper
 from heliocube.sun.catalogs import Catalog, Groups, ListedSpots, parse_splits
 from heliocube.sun.cubes import DIMS, Timeline, cubes_of
@@ -66,6 +66,8 @@ def regions(
     >>> table[["latitude", "longitude", "spot_area", "log_r", "track"]].sizes["region"] > 0
     True
     """
+    if isinstance(images, xr.Dataset) and "rotation" in images.coords:
+        return synoptic.regions(images, srs, **options)
     survey = Survey.of(images, Settings.of(**options), srs, debrecen)
     survey.timeline.require("magnetogram", "SMART")
     found = Found.joined(survey.compute(Found.of))

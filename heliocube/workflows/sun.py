@@ -18,7 +18,7 @@ from heliocube.io.images.scan import ImageInputs
 from heliocube.io.paths import Paths, reusable
 from heliocube.io.srs import read_srs
 from heliocube.notes import counted, first_few
-from heliocube.report.findings import ClusterFindings, Record, SunFindings
+from heliocube.report.findings import Record, SunFindings
 from heliocube.report.sun_page import sun_report
 from heliocube.summary import Summary, summarize
 from heliocube.sun import export, flare_counts, tracking
@@ -31,6 +31,7 @@ from heliocube.workflows.progress import step
 from heliocube.workflows.run import Run, settle, start
 from heliocube.workflows.sun_clusters import Clustered, Clustering, Sampling
 from heliocube.workflows.sun_survey import SavedSurvey
+from heliocube.workflows.sun_synoptic import MapJob, open_maps
 
 PRODUCTS = ("result.zarr", "model.zarr", "regions.csv", "spots.csv", "columns.csv", "report.html")
 # Only these columns are held for the whole mission: tracking, clustering and the report need them.
@@ -99,16 +100,18 @@ def run_sun(
         Discard an unfinished job in `out`.
     preset : {"default", "moon2016"}
     max_longitude : float, optional
-        Cluster regions within this many degrees of the central meridian. By default 30, or 70 if
+        Cluster regions within this many degrees of the central meridian. By default 30, or 60 if
         that leaves fewer than 12 tracks.
     per_track : int
         Cluster this many frames of each track: those nearest the central meridian.
     max_regions : int
-        Beyond this many, at most 5,000, the regions to cluster are sampled evenly in time.
+        If regions are compared pair by pair: beyond this many, at most 5,000, they are sampled
+        evenly in time.
     batch : int
         Frames between the points from which a job can resume.
     **options
-        Fields of `heliocube.models.region_classifier.Recipe` and `heliocube.sun.settings.Settings`.
+        Fields of `heliocube.sun.settings.Settings`, and ``size`` and ``n_clusters``. Any other
+        field of `heliocube.models.region_classifier.Recipe` asks for Hellinger distances.
 
     Returns
     -------
@@ -120,6 +123,9 @@ def run_sun(
         raise InputError(f"batch must be at least 1, not {batch}")
     sampling = Sampling(max_longitude, per_track, max_regions)
     inputs, srs, flares = reusable(inputs), reusable(srs), reusable(flares)
+    if (maps := open_maps(inputs)) is not None:
+        job = MapJob(inputs, maps, srs, model, flares, preset, sampling, options)
+        return job.run(out, restart)
     given = {"images": inputs, "srs": srs, "flares": flares, "model": model}
     with step("Opening the images"):
         images = _open(inputs)
@@ -265,18 +271,8 @@ def _findings(
     spots: xr.Dataset,
     flares: pd.DataFrame | None,
 ) -> SunFindings:
-    record = Record(
-        start=np.datetime64(summary["start"]),
-        end=np.datetime64(summary["end"]),
-        headline=summary["headline"],
-        inputs=summary["inputs"],
-        notes=summary["notes"],
-        skipped=summary["skipped"],
-        simulated=summary["simulated"],
-        model=summary["model"],
-    )
     return SunFindings(
-        record=record,
+        record=Record.of(summary),
         frames=summary["frames"],
         images=saved.images,
         masks=saved.masks.open(),
@@ -285,5 +281,5 @@ def _findings(
         spots=spots,
         flares=flares,
         missed_groups=[str(number) for number in summary["missed_groups"]],
-        clusters=ClusterFindings(method=[clustered.selection], model=clustered.model),
+        clusters=clustered.findings(),
     )
