@@ -14,6 +14,7 @@ import heliocube as hc
 from heliocube.parallel import threaded
 
 REGIONS, PATCHES = 424, 250_000
+NMF_STRIDE = 4
 
 
 def sample():
@@ -64,11 +65,13 @@ def hellinger_row(scores):
 
 
 def nmf_row(patches):
+    """Both sides learn from the same rows, and give the coefficients of them all."""
+    patches = patches.isel(patch=slice(None, None, NMF_STRIDE))
     patches = patches.assign(pixels=abs(patches.pixels))  # The peer takes no negative values.
     X = patches.pixels.values
 
     def ours():
-        basis = patches.patches.factorize("nmf", 8)
+        basis = patches.patches.factorize("nmf", 8, max_patches=len(X))
         return basis.transform(patches).coefficients.values, basis.dictionary.values
 
     def theirs():
@@ -80,7 +83,7 @@ def nmf_row(patches):
     errors = [np.linalg.norm(X - h @ w) / np.linalg.norm(X) for h, w in (a, b)]
     check = "relative error {:.4f}, against {:.4f}".format(*errors)
     return Row(
-        "NMF, 250,000 x 18, rank 8, with coefficients", seconds, "scikit-learn", peer, 2, check
+        f"NMF, {len(X):,} x 18, rank 8, all rows on both sides", seconds, "scikit-learn", peer, 2, check
     )
 
 
@@ -124,10 +127,22 @@ def image_rows():
     yield Row("Extract sunspot patches to a store, 20 simulated frames on Dask", seconds)
 
 
+def magnetogram_rows():
+    folder = DATA / "sun" / "synoptic" / "hmi"
+    if not folder.is_dir():
+        return
+    maps = hc.read_synoptic(folder).isel(rotation=slice(None, None, 4))
+    count, srs = maps.sizes["rotation"], hc.read_srs(DATA / "catalogs/mount_wilson_1996_2026.csv")
+    seconds, regions = best(lambda: maps.sun.regions(srs), 1)
+    yield Row(f"Regions and estimates of {count} synoptic maps, from their files", seconds)
+    yield Row(f"Default clusters of {count} maps", best(lambda: maps.patches.fit(regions), 1)[0])
+
+
 def rows():
     patches = sample()
     scores = patches.patches.factorize().transform(patches)
-    yield hellinger_row(scores)
+    yield hellinger_row(scores.isel(patch=scores.region < REGIONS // 2))
     yield nmf_row(patches)
     yield from analysis_rows(patches, scores)
     yield from image_rows()
+    yield from magnetogram_rows()

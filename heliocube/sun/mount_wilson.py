@@ -14,13 +14,15 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from heliocube.sun.synoptic_grid import CELL_HEIGHT, CELL_WIDTH, Cells
+from heliocube.sun.synoptic_grid import CELL_HEIGHT, CELL_SIZE, CELL_WIDTH, Cells
 from heliocube.sun.table import Columns
 
 if TYPE_CHECKING:
     from heliocube.sun.scene import Scene
 
 CLASSES = ("alpha", "beta", "complex")
+# Coarser pixels wash out the strong field, so that every group would pass for an alpha.
+COARSEST_PIXEL = 1.5 * CELL_SIZE
 WIDE_PATCH = 7  # cells, about 30 by 40 Mm
 # The three elements that an SVD of 3 x 3 magnetogram patches finds first, scaled to give the
 # mean field in G, and its gradients to the west and north in G/Mm.
@@ -155,5 +157,7 @@ def shipped() -> Weights:
 
 
 def measure(scene: "Scene") -> Columns:
-    """Return the estimate's columns for the regions of a frame."""
+    """Return the estimate's columns for the regions of a frame; none if it is too coarse."""
+    if scene.frame.pixel_size > COARSEST_PIXEL:
+        return {}
     return shipped().estimate(describe(Cells.of_scene(scene)))

@@ -203,7 +203,8 @@ def rows(scene: MapScene) -> np.ndarray:
     if not count:
         return ROWS.rows(0)
     columns = _placed(scene) | flux.moments(runs, scene.values[at])
-    columns |= mount_wilson.shipped().estimate(mount_wilson.describe(scene.cells()))
+    if scene.pixel_size <= mount_wilson.COARSEST_PIXEL:
+        columns |= mount_wilson.shipped().estimate(mount_wilson.describe(scene.cells()))
     # A region with no group has the index -1, which takes the value put at the end.
     noaa = np.append(scene.groups["noaa"], 0)[found.group]
     columns |= {name: catalogs.classes_of(noaa, scene.groups, name) for name in catalogs.CLASSES}

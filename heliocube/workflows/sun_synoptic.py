@@ -134,6 +134,8 @@ class MapJob:
             lines.append("These maps are too coarse, or too quiet, to show a strong field")
         elif missed:
             lines.append(f"NOAA groups in view that got no row: {first_few(missed, 5)}")
+        if regions and table["complex_probability"].isnull().all():
+            remarks.note("These maps are too coarse for the Mount Wilson estimate.")
         if credit := maps.attrs.get("credit"):
             remarks.note(f"{credit}.")
         common = summarize(
