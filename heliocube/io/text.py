@@ -2,13 +2,13 @@
 
 import contextlib
 import csv
+import math
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -25,9 +25,28 @@ DELIMITERS = ",;\t| "
 MISSING = ["", "-", "--", "...", "\u2026", "n/a", "na", "nat", "null", "none", "<na>", "missing"]
 
 _SPACE = ord(" ")
+# A header is looked for until this many rows of data have gone by.
+_ROWS_ABOVE_HEADER = 5
+
+# #N/A, #DIV/0!
 _SPREADSHEET_ERROR = r"#(N/A|[A-Z/0]+[!?])"
+# A line that starts with # or a Markdown fence.
 _COMMENT = re.compile(rf"^[ \t]*(?!{_SPREADSHEET_ERROR})(\"?#|```).*", re.MULTILINE)
 _FILLER = re.compile(r'[\s,;|"]*')
+_NOT_IN_KEY = re.compile(r"[^a-z0-9]")
+_WORD = re.compile(r"\w+")
+_NUMBER = r"(?i)^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|nan|inf|infinity)$"
+# 1,234 and 1.234,5
+_THOUSANDS_COMMA = r"\d,\d{3}(\D|$)"
+_THOUSANDS_POINT = r"^[-+]?[1-9]\d{0,2}\.\d{3}(,|\.|$)"
+# A comma that cannot be marking thousands: 0,125 or 4,5 or 4,5678
+_DECIMAL_COMMA = r"(\b0,\d+|\d,(\d\d?|\d{4,}))(?![\d,])"
+_QUOTED_DECIMAL_COMMA = rf'"[-+]?\d*{_DECIMAL_COMMA}(e[-+]?\d+)?"'
+_COMMA_IN_DIGITS = r"\d,\d"
+# A line that starts with a number or a date, and not with a name such as 1AU_IP_BX.
+_DATA_ROW = re.compile(r'[\s,;|"]*[-+]?\d+[^a-z]*(\d|\Z)(?![a-z])', re.IGNORECASE)
+# A number or a date, and not a unit with a digit in it, such as cm-3.
+_DATA_CELL = re.compile(r"\d\d|^\W?\d+\W?\d*$")
 
 
 class CellError(InputError):
@@ -47,7 +66,7 @@ def key(label: str) -> str:
     >>> key("Proton Speed") == key("proton_speed")
     True
     """
-    return re.sub(r"[^a-z0-9]", "", label.lower())
+    return _NOT_IN_KEY.sub("", label.lower())
 
 
 def split(line: str, delimiter: str) -> list[str]:
@@ -90,7 +109,7 @@ def numbers(cells: pa.ChunkedArray, decimal_comma: bool = False) -> np.ndarray:
         with contextlib.suppress(pa.ArrowInvalid):
             return cells.cast(pa.float64()).to_numpy()
     cells = pc.replace_substring(clean(cells), "\u2212", "-")
-    grouped = r"^[-+]?[1-9]\d{0,2}\.\d{3}(,|\.|$)" if decimal_comma else r"\d,\d{3}(\D|$)"
+    grouped = _THOUSANDS_POINT if decimal_comma else _THOUSANDS_COMMA
     if cell := first_match(cells, grouped):
         raise CellError(cell, "is ambiguous: save the numbers without thousands separators")
     if decimal_comma:
@@ -98,8 +117,8 @@ def numbers(cells: pa.ChunkedArray, decimal_comma: bool = False) -> np.ndarray:
     try:
         return cells.cast(pa.float64()).to_numpy()
     except pa.ArrowInvalid as error:
-        number = r"(?i)^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|nan|inf|infinity)$"
-        raise CellError(first_match(cells, number, invert=True) or "", "is not a number") from error
+        cell = first_match(cells, _NUMBER, invert=True) or ""
+        raise CellError(cell, "is not a number") from error
 
 
 def _squeeze(data: bytes) -> np.ndarray:
@@ -126,15 +145,19 @@ def _slices(text: str) -> list[str]:
     """Cut text between lines, for the threads to share. A quoted cell may hold a line break."""
     if '"' in text:
         return [text]
-    size = len(text) // -(-len(text) // SLICE_CHARS) + 1
+    size = len(text) // math.ceil(len(text) / SLICE_CHARS) + 1
     cuts = [text.find("\n", at) + 1 or len(text) for at in range(size, len(text), size)]
     return [text[a:b] for a, b in pairwise([0, *cuts, len(text)])]
 
 
 def _has_decimal_comma(text: str, delimiter: str) -> bool:
     """Tell whether some number has a comma that cannot be marking thousands."""
-    proof = r"\d,\d" if delimiter == ";" else r"(\b0,\d+|\d,(\d\d?|\d{4,}))(?![\d,])"
-    mark, pattern = ('"', rf'"[-+]?\d*{proof}(e[-+]?\d+)?"') if delimiter == "," else (",", proof)
+    if delimiter == ",":
+        mark, pattern = '"', _QUOTED_DECIMAL_COMMA
+    elif delimiter == ";":
+        mark, pattern = ",", _COMMA_IN_DIGITS
+    else:
+        mark, pattern = ",", _DECIMAL_COMMA
     at = text.find(mark)
     return at >= 0 and bool(re.search(pattern, text[max(0, at - 99) : at + HEAD_CHARS]))
 
@@ -174,7 +197,8 @@ class Rows:
         try:
             yield
         except CellError as error:
-            words = r"\W+".join(map(re.escape, re.findall(r"\w+", error.cell)[:12]))
+            # The cell's words with anything between them, and not as part of longer words.
+            words = r"\W+".join(map(re.escape, _WORD.findall(error.cell)[:12]))
             found = words and re.search(rf"(?<!\w){words}(?![^\WT])", self.text)
             if not found:
                 raise
@@ -244,19 +268,27 @@ class Table:
         decimal_comma = _has_decimal_comma(text, self.delimiter)
         slices = _slices(text if text.endswith("\n") else f"{text}\n")
         # Numbers are read as such if all are plain. If not, `numbers` sees to their text.
-        for number in [pa.float64()] * bool(numeric and not decimal_comma) + [pa.string()]:
+        number_types = (
+            [pa.float64(), pa.string()] if numeric and not decimal_comma else [pa.string()]
+        )
+        for number in number_types:
             types = {str(i): number for i in numeric} | {str(i): pa.string() for i in strings}
-            ragged: list[Any] = []
+            ragged: list[arrow_csv.InvalidRow] = []
             with contextlib.suppress(pa.ArrowInvalid):
                 cells = pa.concat_tables(threaded(partial(self._parse, types, ragged), slices))
                 return Rows(_without_empty_rows(cells), text, line, decimal_comma)
         raise InputError(self._fault(ragged, text, line()))
 
-    def _parse(self, types: dict[str, pa.DataType], ragged: list[Any], text: str) -> pa.Table:
-        def on_ragged(row: Any) -> str:
-            # A footer is words; a line that leads with a number may be a damaged row.
-            words = r"\w+\W+" if self.delimiter == " " else rf"\w+\W+|.*[{self.delimiter}]\W*"
-            if not re.match(rf"\W*({words})?\d", row.text[:200]):
+    def _may_be_row(self, line: str) -> bool:
+        """Tell a damaged row from a footer: it has a number at its start, or just after a word."""
+        before = r"\w+\W+" if self.delimiter == " " else rf"\w+\W+|.*[{self.delimiter}]\W*"
+        return bool(re.match(rf"\W*({before})?\d", line[:200]))
+
+    def _parse(
+        self, types: dict[str, pa.DataType], ragged: list[arrow_csv.InvalidRow], text: str
+    ) -> pa.Table:
+        def on_ragged(row: arrow_csv.InvalidRow) -> str:
+            if not self._may_be_row(row.text):
                 return "skip"
             ragged.append(row)
             return "error"
@@ -278,10 +310,11 @@ class Table:
             ),
         )
 
-    def _fault(self, ragged: list[Any], text: str, line: int) -> str:
+    def _fault(self, ragged: list[arrow_csv.InvalidRow], text: str, line: int) -> str:
         if not ragged:
             return f"the table after line {line - 1} has a quote that is never closed"
         row = ragged[0]
+        # The row as it was before its blanks were squeezed.
         words = r"\s+".join(map(re.escape, row.text.split()[:200]))
         found = re.search(rf"(?m)^[ \t]*{words}[ \t]*$", text)
         line += text.count("\n", 0, found.start() if found else 0)
@@ -313,10 +346,18 @@ def _fitted(table: Table, head: Sequence[str]) -> Table:
     if not any(cells[width:] + table.names[len(cells) :]):
         # Only the header, or only the rows, may end in a separator.
         table = replace(table, names=(table.names + [""] * len(cells))[: len(cells)])
-    data = any(re.search(r"\d\d|^\W?\d+\W?\d*$", cell) and cell != "1" for cell in cells)
+    data = any(_DATA_CELL.search(cell) and cell != "1" for cell in cells)
     if data or len(cells) != len(table.names):
         return table
     return replace(table, start=below + 1, units=cells)
+
+
+def _possible_delimiters(line: str) -> list[str]:
+    """List what may separate the names in a line. Beside commas or semicolons, blanks do not."""
+    marks = [mark for mark in DELIMITERS if mark in line.strip("# ")]
+    if "," in line or ";" in line:
+        return [mark for mark in marks if mark != " "]
+    return marks
 
 
 def find_table(path: Path, head: Sequence[str], score: Callable[[list[str]], int]) -> Table | None:
@@ -334,22 +375,22 @@ def find_table(path: Path, head: Sequence[str], score: Callable[[list[str]], int
     """
     best, found, rows_seen = (False, 0), None, 0
     for i, line in enumerate(head):
-        if re.match(r'[\s,;|"]*[-+]?\d+[^a-z]*(\d|\Z)(?![a-z])', line, re.IGNORECASE):
+        if _DATA_ROW.match(line):
             rows_seen += 1
-            if rows_seen > 5:
+            if rows_seen > _ROWS_ABOVE_HEADER:
                 break
             continue
-        for delimiter in (mark for mark in DELIMITERS if mark in line.strip("# ")):
-            if delimiter == " " and re.search("[,;]", line):
-                continue
+        below = first_row(head, i + 1)
+        for delimiter in _possible_delimiters(line):
             names = split(line.lstrip("# "), delimiter)
-            below = first_row(head, i + 1)
+            if not (known := score(names)):
+                continue
             fits = below is None or len(split(head[below], delimiter)) == len(names)
-            if (known := score(names)) and (fits, known) > best:
+            if (fits, known) > best:
                 best, found = (fits, known), Table(path, names, delimiter, i + 1, [line])
-            if known and fits:
+            if fits:
                 break
-    return found and _fitted(found, head)
+    return None if found is None else _fitted(found, head)
 
 
 def headerless(path: Path, head: Sequence[str], row: str) -> Table | None:

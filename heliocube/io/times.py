@@ -6,13 +6,13 @@ import datetime
 import functools
 import re
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from heliocube.aliases import Duration, Instant
 from heliocube.errors import InputError
 from heliocube.io import text
 from heliocube.io.text import CellError
@@ -43,20 +43,38 @@ _FIELD_OF = {name: field for field, names in FIELDS.items() for name in names.sp
 TEXT_FIELDS = ("stamp", "date", "clock", "month")
 
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,?\s+)?"
+# 20031029, 2003-302, 2003/10/29, 29 Oct 2003, Oct 29, 2003
 _DATE = r"\d{8}|\d{4}-\d{3}|(?:\d+|[a-z]{3,9})[-/., ]+(?:\d+|[a-z]{3,9})[-/., ]+\d{1,4}"
 _STAMP = rf"(?i)^{_WEEKDAY}(?P<date>{_DATE})[T_,/ ]*(?P<clock>.*)$"
+# 06:30, 0630, 6:30:15.5 PM, 06:30Z, 06:30 +02:00
 _CLOCK = re.compile(
     r"(?:(\d\d?)(?::?(\d\d)(?::?(\d\d(?:[.,]\d+)?))?)?)?\s*(?:([ap])\.?m\.?)?"
     r"\s*(?:z|utc?|gmt)?\s*(?:([-+])(\d\d):?(\d\d)?)?",
     re.IGNORECASE,
 )
+# A time of day that cannot be hours alone: 630, 0630, 45
+_HOURS_AND_MINUTES = r"^(\d{3,4}|2[5-9]|[3-5]\d)$"
+# 2003, 2003-10
+_YEAR_OR_MONTH = re.compile(r"\d{4}(-\d\d)?")
+# A number, unless it has as many digits as a date with or without its time: 37923, 2003.83
+_COUNT = r"^(\d{1,7}|\d{9,11}|\d{13}|\d+[.,]\d+)$"
+# A long number that is not a date with dots: 1067407200.5, but not 29.10.2003
+_LONG_NUMBER = re.compile(r"[\d.]{9,}(?<!\.\d{4})")
+# 29/10/2003, 10-29-2003
+_YEAR_LAST = re.compile(r"(\d\d?)[^\dA-Za-z]+(\d\d?)[^\dA-Za-z]+\d{4}")
+_PACKED_DATE = re.compile(r"^(\d{4})(\d\d)(\d\d)$")
+_DATE_WORD = re.compile(r"\d+|[A-Za-z]+")
+# 10, 10.0
+_MONTH_NUMBER = re.compile(r"(\d\d?)(\.0*)?")
+# The end of "Time (UTC)"
+_ZONE_SUFFIX = re.compile(r"(?i)\s*[(\[](utc?|gmt)[)\]]$")
 
 
 class DayOrMonthError(CellError):
     """A date like 01/02/2003, which no date read so far has settled."""
 
 
-def to_time(value: Any) -> np.datetime64:
+def to_time(value: Instant) -> np.datetime64:
     """Return a time argument (text, datetime, datetime64 or astropy Time) in UTC.
 
     Examples
@@ -66,7 +84,7 @@ def to_time(value: Any) -> np.datetime64:
     """
     if hasattr(value, "utc"):
         value = value.utc.datetime64
-    if isinstance(value, str) and not re.fullmatch(r"\d{4}(-\d\d)?", value):
+    if isinstance(value, str) and not _YEAR_OR_MONTH.fullmatch(value):
         value = Dates().read(pa.chunked_array([[value]]))[0]
     try:
         if isinstance(value, int | float) or pd.isna(value):
@@ -76,41 +94,59 @@ def to_time(value: Any) -> np.datetime64:
         raise InputError(f"{value!r} is not a time; write it like 2003-10-29T06:00") from error
 
 
-def duration(value: Any, name: str = "cadence") -> int:
+def _as_timedelta(value: Duration) -> pd.Timedelta:
+    if hasattr(value, "to_value"):
+        return pd.Timedelta(seconds=float(value.to_value("s")))
+    if isinstance(value, int | float):
+        raise TypeError("a bare number has no unit")
+    if not isinstance(value, str):
+        return pd.Timedelta(value)
+    if not value or value.replace(".", "").isdigit():
+        raise ValueError("a bare number has no unit")
+    spelled = value if value[0] in "0123456789.-" else f"1{value}"
+    if spelled[-1] in "dDHS":
+        # pandas now takes days only in capitals, and hours and seconds only in small letters.
+        spelled = spelled.lower().replace("d", "D")
+    return pd.Timedelta(spelled)
+
+
+def duration(value: Duration, name: str = "cadence") -> int:
     """Return a duration (text, a timedelta or an astropy quantity) in nanoseconds."""
     try:
-        if hasattr(value, "to_value"):
-            value = pd.Timedelta(seconds=float(value.to_value("s")))
-        elif isinstance(value, str) and value and not value.replace(".", "").isdigit():
-            text = value if value[:1] in "0123456789.-" else f"1{value}"
-            value = pd.Timedelta(text.lower().replace("d", "D") if text[-1] in "dDHS" else text)
-        nanoseconds = 0 if isinstance(value, str | int | float) else pd.Timedelta(value).value
+        length = int(_as_timedelta(value).value)
     except (ValueError, TypeError):
-        nanoseconds = 0
-    if nanoseconds <= 0:
+        length = 0
+    if length <= 0:
         raise InputError(f"{name} must be a positive duration such as '64s' or '1h', not {value!r}")
-    return nanoseconds
+    return length
 
 
-def spoken(nanoseconds: int) -> str:
-    """Write a duration in its largest whole unit.
+def nanoseconds(index: pd.Index) -> np.ndarray:
+    """Return an index of dates, in any unit or time zone, as int64 nanoseconds in UTC."""
+    stamps = pd.DatetimeIndex(index)
+    return (stamps.tz_convert(None) if stamps.tz else stamps).to_numpy("M8[ns]").view(np.int64)
+
+
+def spoken(length: int) -> str:
+    """Write a duration, given in nanoseconds, in its largest whole unit.
 
     Examples
     --------
     >>> spoken(64 * 10**9), spoken(7200 * 10**9)
     ('64 s', '2 h')
     """
-    seconds = nanoseconds / 1e9
-    sizes = (("d", 86400), ("h", 3600), ("min", 60))
-    return next((f"{seconds / n:g} {u}" for u, n in sizes if seconds % n == 0), f"{seconds:g} s")
+    for unit, size in (("d", DAY), ("h", HOUR), ("min", 60 * SECOND)):
+        if length % size == 0:
+            return f"{length / size:g} {unit}"
+    return f"{length / SECOND:g} s"
 
 
 def looks_like_date(cell: str) -> bool:
     """Tell whether a cell starts with something shaped like a date."""
-    return bool(re.match(_STAMP, cell)) and not re.fullmatch(r"[\d.]{9,}(?<!\.\d{4})", cell)
+    return bool(re.match(_STAMP, cell)) and not _LONG_NUMBER.fullmatch(cell)
 
 
-def _check(values: np.ndarray, low: float, high: Any, what: str) -> None:
+def _check(values: np.ndarray, low: float, high: float | np.ndarray, what: str) -> None:
     bad = ~((values >= low) & (values < high))
     if bad.any():
         raise InputError(f"a row has the impossible {what} {values[bad][0]:g}")
@@ -118,6 +154,13 @@ def _check(values: np.ndarray, low: float, high: Any, what: str) -> None:
 
 def _year_start(year: np.ndarray) -> np.ndarray:
     return (year.astype(np.int64) - 1970).astype("M8[Y]")
+
+
+def _day_of_year(fields: Mapping[str, np.ndarray]) -> np.ndarray:
+    """Return the fractional day if nothing else gives the time of day, and else the whole one."""
+    if "fp_doy" in fields and not fields.keys() & {"hour", "clock"}:
+        return fields["fp_doy"]
+    return next(fields[name] for name in ("doy", "day", "fp_doy") if name in fields)
 
 
 def from_fields(fields: Mapping[str, np.ndarray]) -> np.ndarray:
@@ -139,8 +182,7 @@ def from_fields(fields: Mapping[str, np.ndarray]) -> np.ndarray:
         _check(fields["month"], 1, 13, "month")
         period, day = period + (fields["month"].astype(int) - 1).astype("m8[M]"), fields["day"]
     else:
-        fraction = "fp_doy" in fields and not fields.keys() & {"hour", "clock"}
-        day = next(fields[n] for n in ["fp_doy"] * fraction + ["doy", "day"] if n in fields)
+        day = _day_of_year(fields)
     start = period.astype("M8[D]")
     _check(day, 1, (_next(period).astype("M8[D]") - start).astype(int) + 1, "day")
     day = np.floor(day) if fields.keys() & {"hour", "clock"} else day
@@ -160,7 +202,8 @@ def _clock(fields: Mapping[str, np.ndarray]) -> np.ndarray:
             _check(fields[name], 0, limit, name)
             seconds = seconds + fields[name] * float(size)
     if "second" in fields:
-        seconds -= (fields["second"] >= 60) & (seconds >= 86400)
+        leap = (fields["second"] >= 60) & (seconds >= 86400)
+        seconds = np.where(leap, seconds - 1, seconds)
     return np.rint(seconds * 1000).astype("m8[ms]").astype("m8[ns]")
 
 
@@ -177,7 +220,10 @@ def _from_count(fields: Mapping[str, np.ndarray]) -> np.ndarray:
 
 @functools.lru_cache(4096)
 def _field(label: str) -> str | None:
-    return _FIELD_OF.get(text.key(re.sub(r"(?i)\s*[(\[](utc?|gmt)[)\]]$", "", label)))
+    # CDAWeb ends the time's label with its format.
+    if "yyyy-mm-ddthh:mm:ss" in label.lower():
+        return "stamp"
+    return _FIELD_OF.get(text.key(_ZONE_SUFFIX.sub("", label)))
 
 
 def is_time_field(label: str) -> bool:
@@ -212,7 +258,7 @@ def time_columns(names: Sequence[str]) -> dict[str, int]:
 
 
 def _month(word: str) -> int:
-    if found := re.fullmatch(r"(\d\d?)(\.0*)?", word):
+    if found := _MONTH_NUMBER.fullmatch(word):
         return int(found[1])
     if word[:3].lower() not in MONTHS:
         raise CellError(word, "is not a month")
@@ -226,8 +272,10 @@ def _time_of_day(clock: str) -> int:
     hour, minute, second, half, sign, zone_hour, zone_minute = found.groups("0")
     hours, seconds = int(hour), float(second.replace(",", "."))
     if half != "0":
-        hours = hours % 12 + 12 * (half.lower() == "p")
-    total = hours * 3600 + int(minute) * 60 + seconds - (seconds >= 60)
+        hours = hours % 12 + (12 if half.lower() == "p" else 0)
+    total = hours * 3600 + int(minute) * 60 + seconds
+    if seconds >= 60:
+        total -= 1  # A leap second.
     if total > 86400 or int(minute) > 59 or seconds >= 61:
         raise CellError(clock, "is not a time of day")
     zone = (int(zone_hour) * 3600 + int(zone_minute) * 60) * (-1 if sign == "-" else 1)
@@ -279,7 +327,7 @@ class Dates:
         stamps = np.full(len(cells), "NaT", "M8[ns]")
         cells = cells.drop_null()
         parts = pc.extract_regex(cells, _STAMP)
-        count = text.first_match(cells, r"^(\d{1,7}|\d{9,11}|\d{13}|\d+[.,]\d+)$")
+        count = text.first_match(cells, _COUNT)
         if count or parts.null_count:
             cell = count or cells.filter(parts.is_null())[0].as_py()
             kind = "a number, which could count from any epoch" if count else "not a date"
@@ -301,16 +349,29 @@ class Dates:
         return np.array([self.day(date) for date in dates], "M8[ns]")[index]
 
     def _settle(self, dates: list[str]) -> None:
-        for date in dates:
-            if found := re.fullmatch(r"(\d\d?)\D+(\d\d?)\D+\d{4}", date):
-                first, second = map(int, found.groups())
-                if max(first, second) > 12 and not re.search("[A-Za-z]", date):
-                    self.day_first = first > 12
-                    return
+        for found in filter(None, map(_YEAR_LAST.fullmatch, dates)):
+            first, second = map(int, found.groups())
+            if max(first, second) > 12:
+                self.day_first = first > 12
+                return
+
+    def _has_day_first(self, date: str, one: str, other: str, year_first: bool) -> bool:
+        """Tell which of the two words that are not a date's year is its day."""
+        if one.isalpha() or other.isalpha():
+            return other.isalpha()
+        if year_first:
+            return False
+        if self.day_first is not None:
+            return self.day_first
+        if max(int(one), int(other)) > 12:
+            return int(one) > 12
+        if "." in date or int(one) == int(other):
+            return True  # Wherever dots are the custom, so is the day first.
+        raise DayOrMonthError(date, "is ambiguous: day or month first? Write dates like 2003-10-29")
 
     def day(self, date: str) -> datetime.datetime:
         """Read one date."""
-        words = re.findall(r"\d+|[A-Za-z]+", re.sub(r"^(\d{4})(\d\d)(\d\d)$", r"\1 \2 \3", date))
+        words = _DATE_WORD.findall(_PACKED_DATE.sub(r"\1 \2 \3", date))
         years = [word for word in words if word.isdigit() and len(word) == 4]
         if len(words) not in (2, 3):
             raise CellError(date, "is not a date")
@@ -320,23 +381,11 @@ class Dates:
         if not YEARS[0] <= year < YEARS[1]:
             raise CellError(date, "is an impossible date")
         if len(rest) == 1:
-            if not rest[0].isdigit() or not 0 < int(rest[0]) <= 365 + calendar.isleap(year):
+            days_in_year = 366 if calendar.isleap(year) else 365
+            if not rest[0].isdigit() or not 0 < int(rest[0]) <= days_in_year:
                 raise CellError(date, "is an impossible date")
             return datetime.datetime(year, 1, 1) + datetime.timedelta(int(rest[0]) - 1)
-        if rest[0].isalpha() or rest[1].isalpha():
-            day_first = rest[1].isalpha()
-        elif words[0] == years[0]:
-            day_first = False
-        elif self.day_first is not None:
-            day_first = self.day_first
-        elif max(map(int, rest)) > 12:
-            day_first = int(rest[0]) > 12
-        elif "." in date or int(rest[0]) == int(rest[1]):
-            day_first = True  # Wherever dots are the custom, so is the day first.
-        else:
-            raise DayOrMonthError(
-                date, "is ambiguous: day or month first? Write dates like 2003-10-29"
-            )
+        day_first = self._has_day_first(date, rest[0], rest[1], year_first=words[0] == years[0])
         day, month = rest if day_first else rest[::-1]
         try:
             return datetime.datetime(year, _month(month), int(day))
@@ -359,7 +408,7 @@ class Dates:
             if looks_like_date(cells[0].as_py()):
                 return self.read(cells)
             # A spreadsheet drops the leading zeros of HHMM, but hours alone stop at 24.
-            if text.first_match(cells, r"^(\d{3,4}|2[5-9]|[3-5]\d)$"):
+            if text.first_match(cells, _HOURS_AND_MINUTES):
                 cells = pc.utf8_lpad(cells, 4, "0")
             clock = fields["clock"] = times_of_day(cells)
         if "date" in columns:
