@@ -1,10 +1,15 @@
 """The arguments that several commands share."""
 
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, TypeVar
 
 from typer import Argument, Option
 
 from heliocube.errors import InputError
+
+if TYPE_CHECKING:
+    from heliocube.io.wind import ReadOptions
+
+T = TypeVar("T")
 
 Inputs = Annotated[list[str], Argument(help="Files, folders or a store.", metavar="INPUT...")]
 Out = Annotated[str, Option(help="The output folder, local or an fsspec URL.", metavar="DIR")]
@@ -27,10 +32,14 @@ DayFirst = Annotated[
     bool | None,
     Option("--day-first/--month-first", help="How to read 01/02/2003."),
 ]
+Spacecraft = Annotated[
+    str | None,
+    Option(help="What took the inputs that do not say, such as PSP.", metavar="NAME"),
+]
 Swics = Annotated[str | None, Option(help="SWICS version: 1.1, 2.0, 3.0 or all.")]
 
 
-def given(**options: Any) -> dict[str, Any]:
+def given(**options: T | None) -> dict[str, T]:
     """Return the options that the user gave."""
     return {name: value for name, value in options.items() if value is not None}
 
@@ -42,10 +51,25 @@ def pairs(name: str, items: list[str] | None) -> dict[str, str] | None:
     return dict(item.rsplit("=", 1) for item in items) if items else None
 
 
-def reading(quality: str | None, columns: Any, units: Any, **others: Any) -> dict[str, Any]:
+def reading(
+    quality: str | None,
+    columns: list[str] | None,
+    units: list[str] | None,
+    *,
+    spacecraft: str | None = None,
+    cadence: str | None = None,
+    day_first: bool | None = None,
+    swics: str | None = None,
+) -> "ReadOptions":
     """Return the options of `read_wind` that the user gave."""
     flags = (quality or "").split(",")
-    kept = list(map(int, flags)) if all(map(str.isdecimal, flags)) else quality
-    return given(
-        quality=kept, columns=pairs("column", columns), units=pairs("unit", units), **others
+    options = given(
+        spacecraft=spacecraft,
+        cadence=cadence,
+        quality=list(map(int, flags)) if all(map(str.isdecimal, flags)) else quality,
+        columns=pairs("column", columns),
+        units=pairs("unit", units),
+        day_first=day_first,
+        swics=swics,
     )
+    return options  # type: ignore[return-value]  # The reader checks each choice.

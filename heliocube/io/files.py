@@ -3,20 +3,21 @@
 import contextlib
 import csv
 import gzip
+import io
 import shutil
 import tempfile
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Literal, overload
 
-from heliocube.errors import HeliocubeWarning, InputError
+from heliocube.errors import InputError
 
 HEAD_CHARS = 2**16
 
 
 @contextlib.contextmanager
-def naming(name: object) -> Iterator[None]:
+def naming(name: str | Path) -> Iterator[None]:
     """Report any fault in a file as one line that starts with its name."""
     try:
         yield
@@ -26,28 +27,19 @@ def naming(name: object) -> Iterator[None]:
         raise InputError(f"{name}: {getattr(error, 'strerror', None) or error}") from error
 
 
-def nothing_readable(skipped: Sequence[str]) -> InputError:
-    """Return the error for an input in which every file is bad."""
-    others = f" (and none of the other {len(skipped) - 1:,} files could be read)"
-    return InputError(skipped[0] + others * (len(skipped) > 1))
-
-
-def skipped_warning(skipped: Sequence[str]) -> HeliocubeWarning:
-    """Return the warning for bad files among good ones."""
-    more = f" (and {len(skipped) - 1:,} more, in attrs['skipped'])"
-    return HeliocubeWarning(f"Skipped {skipped[0]}" + more * (len(skipped) > 1))
-
-
 def _is_gzip(path: Path) -> bool:
     with path.open("rb") as file:
         return file.read(2) == b"\x1f\x8b"
 
 
-def open_file(path: Path, mode: str = "rt") -> IO[Any]:
+@overload
+def open_file(path: Path, mode: Literal["rt"] = "rt") -> IO[str]: ...
+@overload
+def open_file(path: Path, mode: Literal["rb"]) -> IO[bytes] | gzip.GzipFile: ...
+def open_file(path: Path, mode: Literal["rt", "rb"] = "rt") -> IO[str] | IO[bytes] | gzip.GzipFile:
     """Open a file, gzipped or not, as UTF-8 text (``"rt"``) or bytes (``"rb"``)."""
-    opener: Any = gzip.open if _is_gzip(path) else open
-    text = {"encoding": "utf-8-sig", "errors": "replace"} if mode == "rt" else {}
-    return opener(path, mode, **text)
+    file = gzip.GzipFile(path) if _is_gzip(path) else path.open("rb")
+    return file if mode == "rb" else io.TextIOWrapper(file, "utf-8-sig", errors="replace")
 
 
 @contextlib.contextmanager

@@ -1,7 +1,6 @@
 """What the wind instruments measure, under the ACE Science Center's names and in its units."""
 
 from collections.abc import Mapping
-from datetime import UTC, datetime
 
 from heliocube.variables.variable import Variable
 
@@ -61,8 +60,6 @@ MAG = (
         "sigma_B", "nT", "deviation of the field strength", (0, 500), log=True, resolution=0.001
     ),
 )
-# From this day, in nanoseconds since 1970, SWICS is in effect another instrument.
-SWICS_ANOMALY = int(datetime(2011, 8, 23, tzinfo=UTC).timestamp()) * 10**9
 SWICS = (
     _positive("O7to6", "", "O7+/O6+ ratio", 500, 0.001),
     _positive("O8to6", "", "O8+/O6+ ratio", 500, 0.001),

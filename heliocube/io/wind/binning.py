@@ -3,12 +3,14 @@
 `sizes` gives the number of samples in each bin, and may hold zeros.
 """
 
-from typing import Any
+from collections.abc import Hashable
 
 import numpy as np
 import pandas as pd
 
 from heliocube.variables import UNCLASSIFIED
+
+_GAPS: dict[str, float | str] = {"f": np.nan, "i": UNCLASSIFIED, "M": "NaT", "m": "NaT", "b": False}
 
 
 def _totals(values: np.ndarray, sizes: np.ndarray, dtype: type) -> np.ndarray:
@@ -21,9 +23,9 @@ def _totals(values: np.ndarray, sizes: np.ndarray, dtype: type) -> np.ndarray:
     return totals
 
 
-def no_data(dtype: np.dtype) -> Any:
+def no_data(dtype: np.dtype) -> float | str:
     """Return what marks a gap in an array of this type."""
-    return {"f": np.nan, "i": UNCLASSIFIED, "M": "NaT", "m": "NaT", "b": False}.get(dtype.kind, "")
+    return _GAPS.get(dtype.kind, "")
 
 
 def _valid(values: np.ndarray) -> np.ndarray:
@@ -104,6 +106,6 @@ def first_valid(values: np.ndarray, order: np.ndarray, sizes: np.ndarray) -> np.
 REDUCTIONS = {"value": mean, "angle": circular_mean, "flag": mode}
 
 
-def count_attrs(name: object) -> dict[str, str]:
+def count_attrs(name: Hashable) -> dict[str, str]:
     """Return the attributes of the variable that counts the samples behind `name`."""
     return {"long_name": f"samples of {name} in the bin", "standard_name": "number_of_observations"}

@@ -1,21 +1,29 @@
 """The cleaned samples that a wind store keeps beside its cube.
 
-A later file may change the grid, overlap a bin or replace a day, so the cube is always rebuilt
-from samples, never from itself. They are kept in packs: byte arrays of whole pieces, each with
-an index in JSON, which are written once and never changed.
+A later file may change the grid, overlap a bin or replace a day, so the cube is always made from
+samples, never from itself. Two arrays of bytes hold them, however many ingests there have been:
+``samples/values`` only grows, and ``samples/index`` is the JSON that describes it.
 """
 
+import dataclasses
 import functools
 import json
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 import zarr
 from zarr.abc.store import Store
 from zarr.codecs import BloscCodec
 
-from heliocube.io.wind.records import Origin, Piece, Samples
+from heliocube.io.wind.merge import Unused
+from heliocube.io.wind.records import Fix, Origin, Piece, Product, Remark, Samples
 
+# Samples wait until there are this many bytes of them.
 PACK_BYTES = 2**22
+# An append writes the last chunk again, so this bounds what a small one costs.
+CHUNK_BYTES = 2**20
+_CACHED_CHUNKS = 8
 
 
 def codec(itemsize: int) -> BloscCodec:
@@ -23,103 +31,208 @@ def codec(itemsize: int) -> BloscCodec:
     return BloscCodec(cname="lz4", shuffle="shuffle", typesize=itemsize)
 
 
-class Log:
-    """The packs of a store, and the pieces that wait to become the next.
+@dataclass
+class Entry:
+    """One ingested file or table. Its pieces count only once it is read to its end.
 
     Attributes
     ----------
-    files : dict
-        The name of each file that was read to its end, by its digest.
-    packs : int
-        How many packs there are.
+    digest, name : str
+        Of its name and content, and its name.
+    call : int or None
+        How many ingests came before the one that finished it.
+    pieces : list of Piece
+        Those that are stored.
+    """
+
+    digest: str
+    name: str
+    call: int | None = None
+    pieces: list[Piece] = field(default_factory=list)
+
+    def overlaps(self, other: "Entry") -> bool:
+        """Tell whether the two have times in common."""
+        return any(
+            a.first <= b.last and b.first <= a.last for a in self.pieces for b in other.pieces
+        )
+
+
+@dataclass
+class Published:
+    """What the store's cube was last made from.
+
+    Attributes
+    ----------
+    calls : int
+        The number of ingests that it holds.
+    layout : str
+        A digest of its plan.
+    unused : Unused
+        The rows that it does not hold.
+    """
+
+    calls: int = 0
+    layout: str = ""
+    unused: Unused = field(default_factory=Unused)
+
+
+def _as_json(entries: Sequence[Entry], offsets: dict[tuple[int, int], int]) -> dict[str, list]:
+    """Lay entries out as lists, each piece in the order of its fields.
+
+    What many pieces share, their product and remarks, stands once.
+    """
+    kinds: dict[tuple[Product, tuple[Remark, ...]], int] = {}
+    rows = []
+    for entry in entries:
+        pieces = [
+            (kinds.setdefault(piece[:2], len(kinds)), offsets[piece.key], piece[2:])
+            for piece in entry.pieces
+        ]
+        rows.append((entry.digest, entry.name, entry.call, pieces))
+    return {
+        "kinds": [
+            (dataclasses.asdict(origin), names, units, remarks)
+            for (origin, names, units), remarks in kinds
+        ],
+        "entries": rows,
+    }
+
+
+def _from_json(index: dict[str, list]) -> tuple[list[Entry], dict[tuple[int, int], int]]:
+    kinds = []
+    for origin, names, units, remarks in index["kinds"]:
+        origin = Origin(**origin | {"scaled": tuple(origin["scaled"])})
+        product = Product(origin, tuple(names), tuple(units))
+        kinds.append((product, tuple((remark, tuple(about)) for remark, about in remarks)))
+    entries, offsets = [], {}
+    for digest, name, call, pieces in index["entries"]:
+        entries.append(Entry(digest, name, call))
+        for kind, offset, fields in pieces:
+            piece = Piece(*kinds[kind], *fields)
+            piece.track[:] = [Fix(*fix) for fix in piece.track]
+            entries[-1].pieces.append(piece)
+            offsets[piece.key] = offset
+    return entries, offsets
+
+
+class Log:
+    """A store's entries and their samples, with those that wait to be written.
+
+    Attributes
+    ----------
+    entries : list of Entry
+        In the order of reading.
+    published : Published
+        The state of the cube.
     """
 
     def __init__(self) -> None:
-        self.files: dict[str, str] = {}
-        self.packs = 0
-        self._entries: dict[tuple[str, int], Piece] = {}
-        self._places: dict[int, tuple[int, int]] = {}
-        self._waiting: list[tuple[str, Piece, Samples]] = []
-        self._bytes = 0
-        self._finished: dict[str, str] = {}
-        self._pack = functools.lru_cache(2)(functools.partial(self._read, "pack"))
+        self.entries: list[Entry] = []
+        self.published = Published()
+        self._offsets: dict[tuple[int, int], int] = {}
+        self._unfinished: dict[str, int] = {}
+        self._waiting: list[np.ndarray] = []
+        self._stored_bytes = self._bytes = 0
+        self._chunk = functools.lru_cache(_CACHED_CHUNKS)(self._read_chunk)
+        self._arrays: dict[str, zarr.Array] = {}
 
-    def open(self, target: Store, packs: int) -> bool:
-        """Start or go on in a transaction. False if another writer has added packs meanwhile."""
-        self.target = target
-        if self.packs:
-            return packs == self.packs
-        self.packs = packs
-        for pack in range(packs):
-            index = json.loads(self._read("index", pack).tobytes())
-            self.files |= index["files"]
-            for digest, offset, fields in index["pieces"]:
-                piece = Piece(**fields | {"origin": Origin(**fields["origin"])})
-                self._enter(digest, piece, pack, offset)
-        return True
+    def attach(self, target: Store) -> None:
+        """Go on in a new transaction."""
+        self._target, self._arrays = target, {}
 
-    def _enter(self, digest: str, piece: Piece, pack: int, offset: int) -> None:
-        self._entries[digest, piece.number] = piece
-        self._places[id(piece)] = pack, offset
+    def _array(self, name: str) -> zarr.Array:
+        if name not in self._arrays:
+            try:
+                self._arrays[name] = zarr.open_array(
+                    self._target, path=f"samples/{name}", mode="r+"
+                )
+            except FileNotFoundError:
+                self._arrays[name] = zarr.create_array(
+                    self._target,
+                    name=f"samples/{name}",
+                    shape=(0,),
+                    dtype=np.uint8,
+                    chunks=(CHUNK_BYTES,),
+                    compressors=codec(4 if name == "values" else 1),
+                    dimension_names=[f"{name}_byte"],
+                )
+        return self._arrays[name]
+
+    def read(self) -> None:
+        """Take up what the store holds."""
+        index = json.loads(np.asarray(self._array("index")[:]).tobytes())
+        self.entries, self._offsets = _from_json(index)
+        self._unfinished = {e.digest: i for i, e in enumerate(self.entries) if e.call is None}
+        calls, layout, unused = index["published"]
+        self.published = Published(calls, layout, Unused(*unused))
+        self._stored_bytes = self._bytes = self._array("values").shape[0]
+
+    def save(self) -> None:
+        """Write what is waiting, and the index."""
+        self.flush()
+        index = _as_json(self.entries, self._offsets)
+        index["published"] = list(dataclasses.astuple(self.published))
+        content = np.frombuffer(json.dumps(index, separators=(",", ":")).encode(), np.uint8)
+        self._array("index").resize(content.shape)
+        self._array("index")[:] = content
 
     def pieces(self) -> list[Piece]:
-        """List the stored pieces of the files that were read to their end."""
-        return [piece for (digest, _), piece in self._entries.items() if digest in self.files]
+        """List the pieces of the entries that were read to their end."""
+        return [piece for e in self.entries if e.call is not None for piece in e.pieces]
 
-    def add(self, digest: str, piece: Piece, samples: Samples) -> None:
+    def begin(self, digest: str, name: str) -> int:
+        """Return the place of an entry to add to: a new one, or one that was cut short."""
+        if digest in self._unfinished:
+            return self._unfinished.pop(digest)
+        self.entries.append(Entry(digest, name))
+        return len(self.entries) - 1
+
+    def add(self, position: int, piece: Piece, samples: Samples) -> None:
         """Queue a piece, unless a run that was cut short has stored it."""
-        if digest not in self.files and (digest, piece.number) not in self._entries:
-            self._waiting.append((digest, piece, samples))
-            self._bytes += samples[0].nbytes + samples[1].nbytes
+        piece = piece._replace(input=position)
+        if piece.key in self._offsets:
+            return
+        self.entries[position].pieces.append(piece)
+        self._offsets[piece.key] = self._bytes
+        # Steps, unlike times, compress to nothing.
+        steps = np.diff(samples.time, prepend=0).astype("<i8", copy=False)
+        for part in (steps, samples.values.astype("<f4", copy=False)):
+            self._waiting.append(part.ravel().view(np.uint8))
+            self._bytes += part.nbytes
 
-    def finish(self, digest: str, name: str) -> None:
-        """Record that a file was read to its end. Only then do its pieces count."""
-        if digest not in self.files:
-            self._finished[digest] = self.files[digest] = name
+    def finish(self, position: int) -> None:
+        """Record that an entry was read to its end, by the ingest that is now running."""
+        entry = self.entries[position]
+        entry.call = self.published.calls
+        entry.pieces = [piece._replace(call=self.published.calls) for piece in entry.pieces]
 
     @property
     def full(self) -> bool:
-        """Whether enough is waiting to fill a pack."""
-        return self._bytes >= PACK_BYTES
+        """Whether enough is waiting to be worth writing."""
+        return self._bytes - self._stored_bytes >= PACK_BYTES
 
     def flush(self) -> None:
-        """Write what is waiting as one pack."""
-        if not self._waiting and not self._finished:
-            return
-        parts, entries, offset = [np.zeros(0, np.uint8)], [], 0
-        for digest, piece, (time, values) in self._waiting:
-            # Steps, unlike times, compress to nothing.
-            parts += [np.diff(time, prepend=0).astype("<i8"), values.astype("<f4", copy=False)]
-            entries.append([digest, offset, vars(piece) | {"origin": vars(piece.origin)}])
-            self._enter(digest, piece, self.packs, offset)
-            offset += time.nbytes + values.nbytes
-        index = json.dumps({"files": self._finished, "pieces": entries})
-        self._write("index", np.frombuffer(index.encode(), np.uint8))
-        self._write("pack", np.concatenate([part.ravel().view(np.uint8) for part in parts]))
-        self.packs += 1
-        self._waiting, self._finished, self._bytes = [], {}, 0
+        """Write the samples that are waiting."""
+        values = self._array("values")
+        if self._bytes > self._stored_bytes:
+            values.append(np.concatenate(self._waiting))
+        self._waiting, self._stored_bytes = [], self._bytes
+        self._chunk.cache_clear()
 
-    def _write(self, kind: str, data: np.ndarray) -> None:
-        name = f"{kind}_{self.packs:06d}"
-        zarr.create_array(
-            self.target,
-            name=f"samples/{name}",
-            data=data,
-            chunks=(max(1, data.size),),
-            compressors=codec(4 if kind == "pack" else 1),
-            dimension_names=[f"{name}_byte"],
-            config={"write_empty_chunks": True},
-        )
-
-    def _read(self, kind: str, pack: int) -> np.ndarray:
-        array = zarr.open_array(self.target, path=f"samples/{kind}_{pack:06d}", mode="r")
-        return np.asarray(array[:])
+    def _read_chunk(self, number: int) -> np.ndarray:
+        return np.asarray(self._array("values")[number * CHUNK_BYTES : (number + 1) * CHUNK_BYTES])
 
     def load(self, piece: Piece) -> Samples:
         """Return the samples of a stored piece."""
-        pack, offset = self._places[id(piece)]
-        data, rows = self._pack(pack), piece.rows
-        time = np.frombuffer(data, "<i8", rows, offset).cumsum()
-        values = np.frombuffer(data, "<f4", rows * len(piece.units), offset + 8 * rows)
-        # A view would keep the whole pack in memory.
-        return time, values.reshape(len(piece.units), rows).copy()
+        rows, width = piece.rows, len(piece.product.names)
+        start = self._offsets[piece.key]
+        stop = start + rows * (8 + 4 * width)
+        # Joining copies, so that no chunk is kept in memory by a view of it.
+        data = np.concatenate(
+            [
+                self._chunk(n)[max(0, start - n * CHUNK_BYTES) : stop - n * CHUNK_BYTES]
+                for n in range(start // CHUNK_BYTES, (stop - 1) // CHUNK_BYTES + 1)
+            ]
+        )
+        time = data[: 8 * rows].view("<i8").cumsum()
+        return Samples(time, data[8 * rows :].view("<f4").reshape(width, rows))

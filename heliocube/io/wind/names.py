@@ -1,35 +1,52 @@
-"""The archives' and users' names for what we call by the ACE Science Center's."""
+"""What a column's label means. A spacecraft's own labels are in its module of `missions`."""
 
+import enum
 import functools
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping
+from typing import NamedTuple
 
-from heliocube.errors import InputError
 from heliocube.io.text import key
-from heliocube.io.wind.units import is_unit
+from heliocube.io.wind.units import CADENCE_SUFFIX, is_unit
+from heliocube.missions import UNKNOWN, Spacecraft, all_spacecraft
+from heliocube.missions.description import Flag
+from heliocube.variables import Variable
 from heliocube.variables.wind_measured import (
     B_VECTORS,
     INDEX_NAMES,
     IONS,
     MAG,
+    SWEPAM,
     V_VECTORS,
     VARIABLES,
 )
 
 MEASURED = {variable.name: variable for variable in VARIABLES}
-# Directions of the flow, which `vectors` turns into components.
-FLOW_ANGLES = ("flow_gse_longitude", "flow_rtn_longitude", "flow_latitude")
+# What is read only to compute one of our variables from it.
+INTERMEDIATE = {
+    variable.name: variable
+    for variable in (
+        Variable("flow_gse_longitude", "deg", "flow longitude in GSE", (-180, 180)),
+        Variable("flow_rtn_longitude", "deg", "flow longitude in RTN", (-180, 180)),
+        Variable("flow_latitude", "deg", "flow latitude", (-180, 180)),
+        Variable("thermal_speed", "km/s", "most probable thermal speed of protons", (1e-3, 404)),
+        Variable("upper_temperature", "K", "upper estimate of the temperature", (1e-9, 9.9e6)),
+        Variable("lower_temperature", "K", "lower estimate of the temperature", (1e-9, 9.9e6)),
+        Variable("alpha_density", "cm-3", "alpha density", (1e-9, 200)),
+        Variable("inertial_longitude", "deg", "heliographic inertial longitude", (0, 360), "angle"),
+    )
+}
+READABLE = MEASURED | INTERMEDIATE
 
-# Spelled as `key` leaves them: CDF names, the labels of CDAWeb's listings, and plain words.
-_ALIASES = {
-    "proton_speed": "vp speed bulkspeed flowspeed swhspeed swbulkspeed bulkflowspeed plasmaspeed "
-    "flowspeedgse solarwindspeed vsw",
-    "proton_density": "np density hdensity swhnumdensity iondensity nion",
-    "proton_temp": "tp tpr temperature protontemperature iontemperature plasmatemp htempradial "
-    "htempradical",
+# Plain words and the names that many missions share, as `key` spells them.
+_COMMON = {
+    "proton_speed": "vp speed bulkspeed flowspeed swbulkspeed bulkflowspeed plasmaspeed "
+    "plasmaflowspeed flowspeedgse solarwindspeed vsw",
+    "proton_density": "np density iondensity nion plasmadensity",
+    "proton_temp": "tp temperature protontemperature iontemperature plasmatemp",
     "He4toprotons": "alpharatio heratio nanp nanpratio heh",
-    "Bmag": "magnitude absb btotal magavgb magavgbvector fieldmagnitudeavg",
+    "alpha_density": "alphadensity",
+    "Bmag": "magnitude absb btotal fieldmagnitudeavg",
     "nHe2": "hedensity",
     "vHe2": "hespeed",
     "vthHe2": "hethermalspeed",
@@ -43,153 +60,200 @@ _ALIASES = {
     "y_dot_RTN": "vt",
     "z_dot_RTN": "vn",
     "Bgse_x": "bxgsegsm",
-    "flow_gse_longitude": "phiv plasmaflowlongangle",
     "flow_rtn_longitude": "azimuthangle",
-    "flow_latitude": "thetav plasmaflowlatangle elevangle elevationangle",
-    "qf:MAG": "quality qflag qualityflag",
+    "flow_latitude": "elevangle elevationangle",
+    "observer_distance": "radialdistance heliocentricdistance radau rau",
+    "observer_latitude": "hgilat hgilatitude heliographiclatitude",
+    "inertial_longitude": "hgilon hgilong hgilongitude",
+    "Dst": "dstindex",
+    "Kp": "kpindex",
+    "AE": "aeindex",
+    "sunspot_number": "ssn",
+    "f107": "f107index",
 }
-# Too short to be trusted, unless the file is CDAWeb's or a unit stands beside the letter.
-_SHORT = {
-    **{"v": "proton_speed", "n": "proton_density", "t": "proton_temp", "ratio": "He4toprotons"},
-    **{"f": "Bmag", "b": "Bmag"},
-    **{f"v{a}": f"{a}_dot_GSE" for a in "xyz"},
+# Too short or too loose to be trusted, unless an archive wrote them or a unit stands beside them.
+_DOUBTFUL = {
+    "v": "proton_speed",
+    "n": "proton_density",
+    "t": "proton_temp",
+    "f": "Bmag",
+    "b": "Bmag",
+    "ratio": "He4toprotons",
+    "heliographiclongitude": "inertial_longitude",
 }
-
-
-def _known() -> dict[str, str]:
-    known = {alias: name for name, aliases in _ALIASES.items() for alias in aliases.split()}
-    for letter, vectors in (("b", B_VECTORS), ("v", V_VECTORS)):
-        for frame, names in vectors.items():
-            for i, (name, a) in enumerate(
-                zip(names, "rtn" if frame == "RTN" else "xyz", strict=True)
-            ):
-                spellings = (f"{a}{frame}", f"{frame}{a}", f"{frame}{i}", f"{frame}c{i}")
-                known |= {key(letter + s): name for s in (*spellings, f"{a}velocity{frame}")}
-    for frame in ("gse", "gsm"):
-        for i, a in enumerate("xyz"):
-            known |= dict.fromkeys([f"scpos{frame}{i}", f"ace{a}{frame}"], f"pos_{frame}_{a}")
-    for ion in IONS:
-        known |= {key(f"{ion}speed"): f"v{ion}", key(f"{ion}thermalspeed"): f"vth{ion}"}
-    for name in MEASURED:
-        if name.endswith("toO"):
-            known[key(f"{name[:-3]}/O ratio")] = name
-    return known | {key(name): name for name in MEASURED}
-
-
-_KNOWN = _known()
+# The variables that a flag speaks for, if not just the one that it names.
 _COVERS = {
-    "MAG": [variable.name for variable in MAG],
+    "field": [variable.name for variable in MAG],
+    "plasma": [*(variable.name for variable in SWEPAM), "thermal_speed", "alpha_density"],
+    "all": [*(variable.name for variable in (*MAG, *SWEPAM)), "thermal_speed", "alpha_density"],
     "He": ["nHe2", "vHe2", "vthHe2"],
     **{ion: [f"v{ion}", f"vth{ion}"] for ion in IONS if ion != "He2"},
-    "all": list(MEASURED),
 }
-_FLAGGED = {key(name): name for name in (*_COVERS, *MEASURED)} | {"he2": "He"}
+_FIELD_FLAGS = ("quality", "qualityflag", "qfmag", "magqual", "magquality")
+
+# What makes a name that of its flag: qf_O7to6, O7to6_qual
+_FLAG_AFFIX = re.compile(r"^qf|qual(ity)?(flag)?$")
+# What CDAWeb adds to the label of a component: (@_x_component_)
+_COMPONENT_NOTE = re.compile(r"_?\(@[^)]*\)")
+# A name, and then something in brackets: Np [1/cc]
+_BRACKETED = re.compile(r"(.+?)[\s_]*[(\[]([^(\[]*)[)\]]")
+_WORD_BREAK = re.compile(r"[\s_,]+")
+_LONGEST_LABEL = 200
+_LONGEST_UNIT = 3
 
 
-def covered(flag: str) -> list[str]:
+class Trust(enum.IntEnum):
+    """Why a label is taken to mean what it does. Of two that mean the same, the first is read."""
+
+    USER = 0
+    OURS = 1
+    MISSION = 2
+    COMMON = 3
+    OTHER_MISSION = 4
+    DOUBTFUL = 5
+
+
+class Meaning(NamedTuple):
+    """Our name for a label, or the flag that it is. `order` settles ties of trust."""
+
+    name: str | Flag
+    trust: Trust
+    order: int = 0
+
+
+def covered(flag: Flag) -> list[str]:
     """List the variables that a quality flag speaks for."""
-    subject = flag.removeprefix("qf:")
-    return _COVERS.get(subject, [subject])
+    return _COVERS.get(flag.covers, [flag.covers])
+
+
+def _vector_names() -> dict[str, str]:
+    """Spell each component in every usual way: Bx_GSE, BGSE_x, BGSEc_0, proton_vx_gse."""
+    names = {}
+    for letter, vectors in (("b", B_VECTORS), ("v", V_VECTORS), ("protonv", V_VECTORS)):
+        for frame, components in vectors.items():
+            axes = "rtn" if frame == "RTN" else "xyz"
+            for i, (name, axis) in enumerate(zip(components, axes, strict=True)):
+                endings = (axis + frame, frame + axis, f"{frame}{i}", f"{frame}c{i}")
+                for ending in (*endings, f"{axis}velocity{frame}"):
+                    names[key(letter + ending)] = name
+    return names
+
+
+@functools.cache
+def _common_names() -> dict[str, str]:
+    names = {alias: name for name, aliases in _COMMON.items() for alias in aliases.split()}
+    names |= _vector_names()
+    for ion in IONS:
+        names |= {key(f"{ion}speed"): f"v{ion}", key(f"{ion}thermalspeed"): f"vth{ion}"}
+    for name in MEASURED:
+        if name.endswith("toO"):
+            names[key(f"{name[:-3]}/O ratio")] = name
+    return names | {key(name): name for name in MEASURED}
+
+
+@functools.lru_cache(64)
+def _own_names(spacecraft: Spacecraft, trust: Trust) -> dict[str, Meaning]:
+    meanings: dict[str, Meaning] = {}
+    for order, (label, names) in enumerate(spacecraft.names.items()):
+        if isinstance(names, str):
+            meanings.setdefault(key(label), Meaning(names, trust, order))
+        else:
+            meanings |= {key(f"{label}{i}"): Meaning(n, trust, order) for i, n in enumerate(names)}
+    return meanings | {key(label): Meaning(flag, trust) for label, flag in spacecraft.flags.items()}
+
+
+@functools.cache
+def _names_of_any_mission() -> dict[str, Meaning]:
+    """Gather the labels that a table saved from an archive may have. Short ones could be any."""
+    meanings: dict[str, Meaning] = {}
+    for spacecraft in all_spacecraft():
+        for label, meaning in _own_names(spacecraft, Trust.OTHER_MISSION).items():
+            if len(label) > 2:
+                meanings.setdefault(label, meaning)
+    return meanings
+
+
+def _common_flag(spelled: str) -> Flag | None:
+    if spelled in _FIELD_FLAGS:
+        return Flag("field")
+    bare = _FLAG_AFFIX.sub("", spelled)
+    if bare == spelled:
+        return None
+    ions = {key(ion): ion for ion in IONS} | {"he": "He", "he2": "He", "all": "all"}
+    subject = ions.get(bare) or _common_names().get(bare)
+    return Flag(subject) if subject else None
 
 
 @functools.lru_cache(4096)
-def _lookup(label: str, cdaweb: bool) -> str | None:
-    spelled = key(label)
-    if cdaweb:
-        # OMNI's hourly names carry a prefix in listings, and their stamp's offset in HAPI.
-        spelled = re.sub(r"^1auip|1800$", "", spelled)
-    if name := _KNOWN.get(spelled) or (cdaweb and _SHORT.get(spelled)):
-        return name
-    bare = re.sub(r"^qf|qual(ity)?(flag)?$", "", spelled)
-    subject = bare != spelled and (_FLAGGED.get(bare) or _KNOWN.get(bare))
-    return f"qf:{subject}" if subject else None
+def _meaning(name: str, spacecraft: Spacecraft, trusting: bool) -> Meaning | None:
+    # A thermal speed has two usual definitions, so only a mission or the user can name one.
+    if name in READABLE and name != "thermal_speed":
+        return Meaning(name, Trust.OURS)
+    spelled = key(name)
+    if own := _own_names(spacecraft, Trust.MISSION).get(spelled):
+        return own
+    if common := _common_names().get(spelled) or _common_flag(spelled):
+        return Meaning(common, Trust.COMMON)
+    borrowed = _names_of_any_mission().get(spelled)
+    # Another mission's flag may count the other way.
+    if borrowed and (isinstance(borrowed.name, str) or spacecraft is UNKNOWN):
+        return borrowed
+    if trusting and spelled in _DOUBTFUL:
+        return Meaning(_DOUBTFUL[spelled], Trust.DOUBTFUL)
+    return None
 
 
 @functools.lru_cache(4096)
-def _readings(label: str) -> list[tuple[str, str]]:
-    """List the ways to cut a label into a name and a unit."""
-    label = re.sub(r"_?\(@[^)]*\)", "", label[:200])
-    bracketed = re.fullmatch(r"(.+?)[\s_]*[(\[]([^(\[]*)[)\]]", label)
-    cuts = [(label[: m.start()], label[m.end() :]) for m in re.finditer(r"[\s_,]+", label)]
-    return [
-        *([(bracketed[1], bracketed[2])] if bracketed and is_unit(bracketed[2]) else []),
-        (label, ""),
-        *((name, unit) for name, unit in cuts if is_unit(unit)),
-        *([(bracketed[1], bracketed[2])] if bracketed else []),
-    ]
-
-
-@dataclass(frozen=True)
-class Column:
-    """A column that we read: its place in the file, our name and the file's unit."""
-
-    index: int
-    name: str
-    unit: str
-
-
-def recognise(label: str, columns: Mapping[str, str], cdaweb: bool = False) -> tuple[str, str]:
-    """Return our name for a column, and the unit in its label. Both may be empty.
+def readings(label: str) -> list[tuple[str, str]]:
+    """List the ways to cut a label into a name and a unit, the likeliest first.
 
     Examples
     --------
-    >>> recognise("Proton Speed [m/s]", {}), recognise("O7to6_qual", {})
-    (('proton_speed', 'm/s'), ('qf:O7to6', ''))
+    >>> readings("Bz_nT_GSE")
+    [('Bz_nT_GSE', ''), ('Bz GSE', 'nT')]
     """
-    readings = _readings(label)
-    for theirs, ours in columns.items():
-        for name, unit in readings:
+    label = CADENCE_SUFFIX.sub("", _COMPONENT_NOTE.sub("", label[:_LONGEST_LABEL]))
+    words = _WORD_BREAK.split(label)
+    at_end, inside = [], []
+    for start in range(1, len(words)):
+        for stop in range(start + 1, min(start + _LONGEST_UNIT, len(words)) + 1):
+            if is_unit(unit := " ".join(words[start:stop])):
+                name = " ".join(words[:start] + words[stop:])
+                (at_end if stop == len(words) else inside).append((name, unit))
+    found = [(label, ""), *at_end, *inside]
+    if bracketed := _BRACKETED.fullmatch(label):
+        found.insert(0 if is_unit(bracketed[2]) else len(found), (bracketed[1], bracketed[2]))
+    return found
+
+
+def _users_meaning(target: str) -> Meaning:
+    known = _meaning(target, UNKNOWN, False)
+    # An index is ours only as we spell it, so that a user's own "dst" stays that.
+    if known is None or known.name in INDEX_NAMES:
+        return Meaning(target, Trust.USER)
+    return Meaning(known.name, Trust.USER)
+
+
+def recognise(
+    label: str,
+    renamed: Mapping[str, str],
+    spacecraft: Spacecraft = UNKNOWN,
+    archived: bool = False,
+) -> tuple[Meaning | None, str]:
+    """Return what a label means, if anything, and the unit in it.
+
+    Examples
+    --------
+    >>> meaning, unit = recognise("Proton Speed [m/s]", {})
+    >>> meaning.name, unit
+    ('proton_speed', 'm/s')
+    """
+    for theirs, ours in renamed.items():
+        for name, unit in readings(label):
             if theirs in (name, label) or key(theirs) == key(name) != "":
-                known = _lookup(ours, False)
-                return (ours if known in (None, *INDEX_NAMES) else known), unit
-    for name, unit in readings:
-        if known := _lookup(name, cdaweb or (len(name) == 1 and is_unit(unit))):
-            return known, unit
-    return "", ""
-
-
-def _from_zero(labels: Sequence[str]) -> list[str]:
-    """Renumber vector components that count from 1, as BGSM_1 to BGSM_3 do."""
-    found = [re.fullmatch(r"(?i)(.*(?:rtn|gsec?|gsm)\W?_?)([123])(\D*)", label) for label in labels]
-    vectors = {part[1] for part in found if part and part[2] == "3"}
-    return [
-        f"{part[1]}{int(part[2]) - 1}{part[3]}" if part and part[1] in vectors else label
-        for label, part in zip(labels, found, strict=True)
-    ]
-
-
-def select(
-    labels: Sequence[str],
-    columns: Mapping[str, str],
-    units: Mapping[str, str],
-    *,
-    cdaweb: bool = False,
-) -> list[Column]:
-    """Choose the columns to read. An empty label is passed over, and `units` are the user's."""
-    stated = {key(name): unit for name, unit in units.items()}
-    chosen: dict[str, Column] = {}
-    # Where two columns mean the same, the user's choice comes first, and then our own name.
-    mapped = set(map(key, columns))
-    order = sorted(enumerate(labels), key=lambda x: (key(x[1]) not in mapped, x[1] not in MEASURED))
-    renumbered = _from_zero(labels)
-    for index, label in order:
-        spelled = label if key(label) in mapped else renumbered[index]
-        name, unit = recognise(spelled, columns, cdaweb) if label else ("", "")
-        if name in chosen and labels[chosen[name].index] == label:
-            raise InputError(f"two columns are named {label!r}")
-        if name and name != "time":
-            if not re.fullmatch(r"(qf:)?[A-Za-z]\w*", name):
-                raise InputError(f"columns: {name!r} must be letters, digits and underscores")
-            unit = stated.get(key(label), stated.get(key(name), unit))
-            chosen.setdefault(name, Column(index, name, unit))
-    if all(name.startswith("qf:") or name in (*FLOW_ANGLES, *INDEX_NAMES) for name in chosen):
-        listed = ", ".join([label[:30] for label in labels if label][:8]) or "only the time"
-        raise InputError(
-            f"it holds no solar-wind variable that is known by name (it has {listed}); "
-            "map other names with the columns option"
-        )
-    cartesian = chosen.keys() & {*B_VECTORS["GSE"], *B_VECTORS["GSM"]}
-    if "Bt" in chosen and cartesian and not chosen.keys() & {"Br", "Bn", "Bmag"}:
-        # Beside X, Y and Z, as NOAA writes it, Bt is the total field and not the T of RTN.
-        chosen["Bt"] = Column(chosen["Bt"].index, "Bmag", chosen["Bt"].unit)
-    return sorted(chosen.values(), key=lambda column: column.index)
+                return _users_meaning(ours), unit
+    for name, unit in readings(label):
+        trusting = archived or (len(key(name)) == 1 and is_unit(unit))
+        if meaning := _meaning(name, spacecraft, trusting):
+            return meaning, unit
+    return None, ""

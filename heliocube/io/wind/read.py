@@ -1,69 +1,87 @@
 """Read wind files into memory."""
 
-import warnings
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import NamedTuple, TypeAlias
 
+import pandas as pd
 import xarray as xr
 
+from heliocube.aliases import Duration, Instant
 from heliocube.errors import InputError
-from heliocube.io.files import naming, nothing_readable, skipped_warning
-from heliocube.io.paths import expand, listed
+from heliocube.io.files import naming
+from heliocube.io.paths import PathLike, expand, listed
 from heliocube.io.wind import clean, formats, merge
-from heliocube.io.wind.options import Options
+from heliocube.io.wind.formats.frame import TimeSeries, as_table
+from heliocube.io.wind.options import Options, Quality, SwicsVersion, Units
 from heliocube.io.wind.plan import make_plan
 from heliocube.io.wind.records import Piece, Samples
+from heliocube.notes import Remarks
 from heliocube.parallel import threaded
 
-Source: TypeAlias = Path | formats.frame.Table
+WindInput: TypeAlias = PathLike | pd.DataFrame | xr.Dataset | TimeSeries
+WindInputs: TypeAlias = WindInput | Iterable[WindInput]
 
 
-def sources(inputs: Any) -> list[tuple[str, Source]]:
-    """List the files and in-memory tables of `inputs`, each with its name."""
-    items = listed(inputs)
-    tables = [item for item in items if formats.frame.is_table(item)]
-    paths = [item for item in items if not formats.frame.is_table(item)]
-    files = expand(paths) if paths or not tables else []
+class Input(NamedTuple):
+    """A file or a table in memory, and its name."""
+
+    name: str
+    content: Path | pd.DataFrame | xr.Dataset
+
+
+def list_inputs(given: WindInputs, remarks: Remarks) -> list[Input]:
+    """List files by name and then tables as given. Where they hold one time, the later wins."""
+    paths, tables = [], []
+    for item in listed(given):
+        if isinstance(item, pd.DataFrame | xr.Dataset | TimeSeries):
+            tables.append(as_table(item))
+        else:
+            paths.append(item)
+    files = formats.without_descriptions(expand(paths, remarks)) if paths or not tables else []
+    files.sort(key=lambda path: (path.name, path.stat().st_mtime_ns, path))
     return [
-        *sorted((path.name, path) for path in files),
-        *((f"table {i}", formats.frame.as_table(table)) for i, table in enumerate(tables, 1)),
+        *(Input(path.name, path) for path in files),
+        *(Input(f"table {i}", table) for i, table in enumerate(tables, 1)),
     ]
 
 
-def read_pieces(name: str, source: Source, options: Options) -> Iterator[tuple[Piece, Samples]]:
-    """Read one source a piece at a time."""
-    with naming(name):
-        modified = source.stat().st_mtime_ns if isinstance(source, Path) else 0
-        yield from clean.pieces(formats.records(source, options), name, modified, options)
+def read_pieces(item: Input, options: Options) -> Iterator[tuple[Piece, Samples]]:
+    """Read one input a piece at a time."""
+    with naming(item.name):
+        yield from clean.pieces(formats.records(item.content, options), item.name, options)
 
 
 def read_wind(
-    paths: Any,
+    paths: WindInputs,
     *,
-    cadence: Any = None,
-    quality: str | Collection[int] = "good",
+    spacecraft: str | None = None,
+    cadence: Duration | None = None,
+    quality: Quality = "good",
     columns: Mapping[str, str] | None = None,
-    units: Mapping[str, Any] | None = None,
-    start: Any = None,
-    end: Any = None,
+    units: Units | None = None,
+    start: Instant | None = None,
+    end: Instant | None = None,
     day_first: bool | None = None,
-    swics: str | None = None,
+    swics: SwicsVersion | None = None,
 ) -> xr.Dataset:
     """Read solar-wind files of any supported formats, merged on one regular time grid.
 
-    Fill values, values outside their valid range and gaps are NaN; nothing is interpolated. The
-    cube is in memory: for more than that holds, use `heliocube.ingest`.
+    Fill values, values outside their valid range and gaps are NaN; no measurement is
+    interpolated. The cube is in memory: for more than that holds, use `heliocube.ingest`.
 
     Parameters
     ----------
     paths : path, DataFrame, sunpy TimeSeries, Dataset, or a list of them
         Files, folders or glob patterns. A bad file among good ones is skipped with a warning.
+    spacecraft : str, optional
+        What took the inputs that do not say, such as ``"PSP"``. Without it they are ``unknown``,
+        and taken to be near Earth unless they give another place.
     cadence : str, timedelta or astropy.units.Quantity, optional
         The grid's step. By default it is the coarsest input's, except that beside finer inputs
         one coarser than 2 h is set aside.
     quality : {"good", "all"} or list of int
-        Keep the values flagged 0, all values, or those with these flags.
+        Keep the values that their mission flags good, all values, or those with these flags.
     columns : dict, optional
         Your column names to ours, such as ``{"when": "time", "flow": "proton_speed"}``. A column
         mapped to a name that is not ours is kept as it is.
@@ -81,13 +99,15 @@ def read_wind(
     -------
     xarray.Dataset
         float32 variables under the ACE Science Center's names, and ``<name>_count`` for those
-        averaged from finer samples. Its attributes are ``source``, ``inputs``, ``skipped``,
-        ``notes`` and, where known, ``swics_version``.
+        averaged from several samples. The coordinates ``observer_distance`` (AU),
+        ``observer_latitude`` and ``observer_longitude`` (Carrington degrees) are there where they
+        are known. Its attributes are ``source``, ``inputs``, ``skipped``, ``notes`` and, where
+        known, ``swics_version``.
 
     Raises
     ------
     InputError
-        If no input can be read.
+        If no input can be read, or if they were taken in different places.
 
     Examples
     --------
@@ -98,23 +118,38 @@ def read_wind(
     >>> ace.proton_speed.values
     array([410., 420.,  nan, 440.], dtype=float32)
     """
-    options = Options.of(cadence, quality, columns, units, start, end, day_first, swics)
+    options = Options.of(
+        spacecraft=spacecraft,
+        cadence=cadence,
+        quality=quality,
+        columns=columns,
+        units=units,
+        start=start,
+        end=end,
+        day_first=day_first,
+        swics=swics,
+    )
 
-    def read(item: tuple[str, Source]) -> list[tuple[Piece, Samples]] | str:
+    def read(item: Input) -> list[tuple[Piece, Samples]] | InputError:
         try:
-            return list(read_pieces(*item, options))
+            return list(read_pieces(item, options))
         except InputError as error:
-            return str(error)
+            return error
 
-    results = threaded(read, sources(paths))
-    skipped = [result for result in results if isinstance(result, str)]
-    pieces = [pair for result in results if not isinstance(result, str) for pair in result]
+    remarks, pieces, samples = Remarks(), [], {}
+    for position, result in enumerate(threaded(read, list_inputs(paths, remarks))):
+        if isinstance(result, InputError):
+            remarks.skipped.append(str(result))
+            continue
+        for piece, arrays in result:
+            pieces.append(piece._replace(input=position))
+            samples[pieces[-1].key] = arrays
     if not pieces:
-        raise nothing_readable(skipped)
-    plan = make_plan([piece for piece, _ in pieces], options)
-    samples = {id(piece): arrays for piece, arrays in pieces}
-    cube, dropped = merge.fill(plan, lambda piece: samples[id(piece)], slice(0, plan.length))
+        raise remarks.nothing_readable()
+    plan = make_plan(pieces, options)
+    cube, unused = merge.fill(plan, lambda piece: samples[piece.key], slice(0, plan.length))
     plan.warn()
-    if skipped:
-        warnings.warn(skipped_warning(skipped), stacklevel=2)
-    return merge.as_dataset(plan, cube).assign_attrs(merge.cube_attrs(plan, skipped, dropped))
+    remarks.warn_of_skipped()
+    ds = merge.as_dataset(plan, cube)
+    ds.attrs = merge.cube_attrs(plan, remarks.skipped, unused)
+    return ds

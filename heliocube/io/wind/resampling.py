@@ -2,17 +2,22 @@
 
 from collections.abc import Callable, Hashable
 from functools import partial
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 import xarray as xr
 
+from heliocube import missions
+from heliocube.aliases import Duration
 from heliocube.errors import InputError
-from heliocube.io.times import duration
-from heliocube.io.wind import binning
+from heliocube.io.times import duration, nanoseconds
+from heliocube.io.wind import binning, place
 from heliocube.io.wind.plan import check_size
 from heliocube.parallel import threaded
 from heliocube.variables import lookup
+from heliocube.variables.wind_measured import PLACE_NAMES
+
+Kernel: TypeAlias = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 
 def _kind(name: Hashable, variable: xr.Variable) -> str:
@@ -27,10 +32,14 @@ def _kind(name: Hashable, variable: xr.Variable) -> str:
     return "angle" if degrees and "latitude" not in str(name) else "value"
 
 
-def _reduce(kernel: Callable[..., np.ndarray], variable: xr.Variable, edges: np.ndarray) -> Any:
+def _reduce(kernel: Kernel, variable: xr.Variable, edges: np.ndarray) -> xr.Variable:
     """Apply a kernel to the bins that start at the rows `edges`, lazily if the data are."""
     last = variable.transpose(..., "time")
-    data = last.data.astype(np.int64) if last.dtype.kind == "u" else last.data
+    data = last.data
+    if last.dtype.kind == "u":
+        data = data.astype(np.int64)
+    elif isinstance(last.dtype, np.dtype) and not last.dtype.isnative:
+        data = data.astype(last.dtype.newbyteorder("="))
     if last.chunks is None:
         reduced = kernel(data, np.diff(edges))
     else:
@@ -50,12 +59,29 @@ def _reduce(kernel: Callable[..., np.ndarray], variable: xr.Variable, edges: np.
     return xr.Variable(last.dims, reduced).transpose(*variable.dims)
 
 
-def resample(ds: xr.Dataset, cadence: Any, min_samples: int = 1) -> xr.Dataset:
+def _binned(
+    ds: xr.Dataset, edges: np.ndarray, min_samples: int, name: Hashable
+) -> dict[Hashable, xr.Variable]:
+    """Return one variable on the new grid, with its count if it is a mean of measurements."""
+    variable = ds.variables[name]
+    kind = _kind(name, variable)
+    least = 1 if name in PLACE_NAMES else min_samples
+    result = _reduce(partial(binning.REDUCTIONS[kind], least=least), variable, edges)
+    result.attrs = dict(variable.attrs)
+    if kind == "flag" or name in ds.coords:
+        return {name: result}
+    counts = _reduce(binning.count, variable, edges)
+    counts.attrs = binning.count_attrs(name)
+    return {name: result, f"{name}_count": counts}
+
+
+def resample(ds: xr.Dataset, cadence: Duration, min_samples: int = 1) -> xr.Dataset:
     """Put a cube on a coarser regular grid.
 
     Each bin is labelled by its start, and holds the mean of its valid samples. Angles get a
     circular mean, and flags and classes their commonest value. Nothing is interpolated, so a gap
-    stays a gap. The result is lazy if `ds` is, and does not depend on its chunks.
+    stays a gap. The observer's place is its mean over the bin, or near Earth that at the bin's
+    start. The result is lazy if `ds` is, and does not depend on its chunks.
 
     Parameters
     ----------
@@ -90,32 +116,25 @@ def resample(ds: xr.Dataset, cadence: Any, min_samples: int = 1) -> xr.Dataset:
         return ds.copy()
     if not ds.indexes["time"].is_monotonic_increasing:
         ds = ds.sortby("time")
-    time = ds.time.to_numpy().astype("M8[ns]", copy=False).view(np.int64)
+    time = nanoseconds(ds.indexes["time"])
     first, last = int(time[0] // step), int(time[-1] // step)
     check_size(first, last - first + 1, step, len(time))
     starts = np.arange(first, last + 2) * step
     edges = time.searchsorted(starts)
-
-    def binned(name: Hashable) -> dict[Hashable, xr.Variable]:
-        variable = ds.variables[name]
-        kind = _kind(name, variable)
-        result = _reduce(partial(binning.REDUCTIONS[kind], least=min_samples), variable, edges)
-        result.attrs = dict(variable.attrs)
-        if kind == "flag" or name in ds.coords:
-            return {name: result}
-        counts = _reduce(binning.count, variable, edges)
-        counts.attrs = binning.count_attrs(name)
-        return {name: result, f"{name}_count": counts}
-
+    # Earth's place is known at any time, so it is not averaged but found anew.
+    at_earth = missions.near_earth(ds) and ds.coords.keys() >= set(PLACE_NAMES)
     names = [
         name
         for name, variable in ds.variables.items()
         if "time" in variable.dims
         and name != "time"
+        and not (at_earth and name in PLACE_NAMES)
         and variable.attrs.get("standard_name") != "number_of_observations"
     ]
-    variables = {name: v for part in threaded(binned, names) for name, v in part.items()}
+    parts = threaded(partial(_binned, ds, edges, min_samples), names)
+    variables = {name: variable for part in parts for name, variable in part.items()}
     result = ds.drop_dims("time").assign_coords(
         time=("time", starts[:-1].view("M8[ns]"), ds.time.attrs)
     )
-    return result.assign(variables).set_coords(ds.coords.keys() & variables.keys())
+    result = result.assign(variables).set_coords(ds.coords.keys() & variables.keys())
+    return place.with_place(result) if at_earth else result

@@ -1,5 +1,7 @@
 """What a file's time stamps show: their cadence, and any that cannot be right."""
 
+from typing import NamedTuple, TypeVar
+
 import numpy as np
 
 from heliocube.errors import InputError
@@ -11,6 +13,29 @@ NOMINAL = SECOND * np.array([1, 16, 60, 64, 240, 300, 600, 720, 1800, 3600, 7200
 DRIFT = 0.025
 STEADY_STEPS = 12
 STRAYS = 3
+
+Time = TypeVar("Time", int, np.ndarray)
+
+
+class Cadence(NamedTuple):
+    """The usual step in nanoseconds (0 if none), and whether many steps show it."""
+
+    step: int
+    steady: bool
+
+
+def lead(cadence: int, step: int) -> int:
+    """Return how long before a bin starts a stamp may be, and still belong to it."""
+    return 0 if cadence < step else (step - 1) // 2
+
+
+def bins(time: Time, cadence: int, step: int) -> Time:
+    """Return the bin of each stamp, counted from 1970.
+
+    A stamp marks the start of its sample. A sample as long as a bin goes to the one that it
+    overlaps most, which is what keeps drifting stamps from leaving holes and pairs.
+    """
+    return (time + lead(cadence, step)) // step
 
 
 def written(nanoseconds: int) -> str:
@@ -54,18 +79,29 @@ def _is_thinned(steps: np.ndarray, step: int, common: int) -> bool:
     return common > SECOND and bool(_near(steps, step).mean() < 0.05)
 
 
-def cadence(time: np.ndarray) -> tuple[int, bool]:
-    """Return the usual step of sorted stamps (0 if none), and whether many steps show it.
+def _odd_step(steps: np.ndarray, short: int) -> int:
+    """Return the cadence of steps that are none of the archives', given a short one of them."""
+    usual = round(np.median(steps[steps < 1.5 * short]) / SECOND) * SECOND
+    if _nominal(usual) or short >= (1 - DRIFT) * usual:
+        return usual
+    # Where steps vary, bins of the shorter ones give most samples a bin of their own.
+    return short // SECOND * SECOND
+
+
+def cadence(time: np.ndarray) -> Cadence:
+    """Return the cadence of sorted stamps.
 
     Examples
     --------
     >>> cadence(SECOND * np.array([0, 3629, 7257, 18143]))
-    (3600000000000, False)
+    Cadence(step=3600000000000, steady=False)
     """
     steps = np.diff(time)
+    if steps.size and steps[0] > 0 and (steps == steps[0]).all() and _nominal(steps[0]):
+        return Cadence(_nominal(steps[0]), len(steps) >= STEADY_STEPS)
     steps = steps[steps > 0]
     if not steps.size:
-        return 0, False
+        return Cadence(0, steady=False)
     # A low quantile: gaps only lengthen steps, and a few stray short ones must not count.
     low = (len(steps) - 1) // 10
     step = int(np.partition(steps, low)[low])
@@ -73,6 +109,36 @@ def cadence(time: np.ndarray) -> tuple[int, bool]:
     if common < step and _is_thinned(steps, step, common):
         step = common
     elif step > SECOND and not _nominal(step):
-        step = round(np.median(steps[steps < 1.5 * step]) / SECOND) * SECOND
+        step = _odd_step(steps, step)
     step = _nominal(step) or step
-    return step, int(_near(steps, step).sum()) >= STEADY_STEPS
+    return Cadence(step, int(_near(steps, step).sum()) >= STEADY_STEPS)
+
+
+def centred(time: np.ndarray, step: int) -> np.ndarray:
+    """Put stamps that all mark the middle of their bins exactly there.
+
+    A hair later, one would overlap the next bin most, and jitter would leave holes and pairs.
+    """
+    jitter = min(max(step // 100, SECOND), step // 10)
+    if not step or abs(time[0] % step - step // 2) > jitter:
+        return time
+    offsets = time % step - step // 2
+    if np.abs(offsets).max() > jitter or offsets.min() >= SECOND:
+        return time
+    moved = time - offsets
+    # Samples with different times must keep them.
+    return moved if np.count_nonzero(np.diff(moved)) == np.count_nonzero(np.diff(time)) else time
+
+
+def count_uneven(time: np.ndarray, step: int) -> int:
+    """Count the sorted stamps that do not keep to their cadence.
+
+    An archive's cadence may drift, so there only a stamp that shares its bin with another counts.
+    """
+    if not step:
+        return 0
+    steps = np.diff(time)
+    if not _nominal(step):
+        return int(np.count_nonzero(steps % step))
+    short = np.flatnonzero((steps > 0) & (steps < step))
+    return int(np.count_nonzero(bins(time[short], step, step) == bins(time[short + 1], step, step)))

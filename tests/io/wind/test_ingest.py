@@ -140,7 +140,7 @@ ingest_wind(sys.argv[4:], sys.argv[3])
 
 
 @pytest.mark.parametrize(
-    ("step", "calls"), [("flush", 1), ("flush", 3), ("fill", 2), ("move", 4), ("move", 40)]
+    ("step", "calls"), [("flush", 1), ("flush", 3), ("fill", 2), ("move", 2), ("move", 8)]
 )
 def test_a_killed_run_resumes(tmp_path, files, save, table, step, calls):
     store = tmp_path / "s.zarr"

@@ -45,7 +45,7 @@ def test_a_users_names(save):
     columns = {"when": "time", "flow": "proton_speed", "Dst": "dst"}
     ds = hc.read_wind(path, columns=columns, units={"flow": "m/s", "dst": "nT"})
     assert ds.to_dataarray().values.tolist() == [[400, 500], [-30, -40]]
-    assert (ds.dst.units, ds.notes) == ("nT", ["Columns that were not read: =1+1, speed."])
+    assert (ds.dst.units, ds.notes[1:]) == ("nT", ["Columns that were not read: =1+1, speed."])
     with pytest.warns(HeliocubeWarning, match="No column was read as 'sped'"):
         hc.read_wind(path, units={"sped": "m/s"})
     with pytest.raises(InputError, match="letters, digits"):
@@ -69,7 +69,7 @@ def test_the_newer_version_wins_and_duplicates_are_counted(save, table):
     paths = [save("b_v01.csv", days[24:]), save("a_v02.csv", new), save("a_v01.csv", old)]
     ds = hc.read_wind(paths)
     np.testing.assert_allclose(ds.Bmag, [*new["Bmag"], *days["Bmag"][25:]], rtol=1e-6)
-    assert ds.notes == ["Dropped 26 duplicate rows, whose time another holds."]
+    assert ds.notes[1:] == ["Dropped 26 duplicate rows, whose time another holds."]
     xr.testing.assert_identical(hc.read_wind(paths[::-1]), ds)
 
 

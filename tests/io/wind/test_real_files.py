@@ -25,8 +25,8 @@ TEXT = [
     ("cdaweb_text/AC_H0_SWE*", "64s", "y_dot_GSM", 4, None),
     ("cdaweb_text/AC_K1*", "1h", "proton_speed", 3, None),
     ("hapi/*", "1h", "Bmag", 1, None),
-    ("swpc/*mag*", "1min", "Bmag", 10, 6),
-    ("swpc/*swepam*", "1min", "proton_temp", 9, 6),
+    ("swpc/*mag*.txt", "1min", "Bmag", 10, 6),
+    ("swpc/*swepam*.txt", "1min", "proton_temp", 9, 6),
     ("tables/ace_1999*", "1h", "O7to6", 5, None),
     ("tables/*2004.csv", "1h", "proton_speed", 4, None),
 ]
@@ -67,6 +67,7 @@ def test_files_without_wind_are_refused(wind, pattern):
         hc.read_wind(path)
 
 
+@pytest.mark.filterwarnings("ignore:Flags or valid ranges removed most of FetoO")
 @pytest.mark.parametrize(("pattern", "cadence", "name", "column", "flag"), TEXT)
 def test_text_files(wind, pattern, cadence, name, column, flag):
     for path in wind.glob(pattern):
@@ -103,7 +104,7 @@ def test_omni2(wind):
 def test_the_tables_keep_their_hours(wind):
     path = wind / "tables" / "ace_2002_2004.csv"
     plain = pd.read_csv(path, index_col="time", parse_dates=True)
-    ours = hc.read_wind(path).to_dataframe().dropna(how="all")
+    ours = hc.read_wind(path).reset_coords(drop=True).to_dataframe().dropna(how="all")
     assert (ours.index == plain.index).all()
     np.testing.assert_allclose(ours[list(plain)], plain, rtol=1e-7)
     assert int(hc.read_wind(wind / "tables" / "ace_1999_2010.csv").Bmag.count()) >= 61_410
@@ -125,7 +126,10 @@ def test_rotations_give_the_teams_own_components(wind, frame, tolerance):
 
 
 def test_the_2010_files_merge_and_the_daily_one_is_set_aside(wind):
-    with pytest.warns(HeliocubeWarning, match="Set aside SWICS_data_1day.txt"):
+    with (
+        pytest.warns(HeliocubeWarning, match="Set aside SWICS_data_1day.txt"),
+        pytest.warns(HeliocubeWarning, match=r"removed most of FetoO \(5,169 of 6,962\)"),
+    ):
         ds = hc.read_wind(wind / "asc_text")
     assert (ds.sizes["time"], ds.swics_version, int(ds.FetoO.count())) == (8760, "3.0", 1793)
     assert ds.isel(time=1)[["Bn", "proton_speed"]].to_dataarray().values.tolist() == pytest.approx(
@@ -148,9 +152,8 @@ def test_the_16_and_64_second_listings_meet_at_64_seconds(wind):
 def test_overlapping_swics_files_and_the_browse_fraction(wind):
     paths = sorted(wind.glob("cdaweb_cdf/ac_h3s*"))
     ds = hc.read_wind(paths[::-1])
-    xr.testing.assert_equal(
-        ds.FetoO, hc.read_wind(paths[0]).FetoO.combine_first(hc.read_wind(paths[1]).FetoO)
-    )
+    early, late = (hc.read_wind(path).FetoO.reset_coords(drop=True) for path in paths)
+    xr.testing.assert_equal(ds.FetoO.reset_coords(drop=True), early.combine_first(late))
     assert "Dropped 3,068 duplicate rows" in ds.notes[-1]
     assert hc.read_wind(wind / "cdaweb_text" / "AC_K1*").He4toprotons[0] == np.float32(0.02512)
 

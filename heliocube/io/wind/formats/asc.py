@@ -6,9 +6,11 @@ from pathlib import Path
 
 from heliocube.errors import InputError
 from heliocube.io import text
-from heliocube.io.wind.formats.table import find_time, read_table
+from heliocube.io.wind.columns import Header, find_time
+from heliocube.io.wind.formats.table import read_table
 from heliocube.io.wind.options import Options
 from heliocube.io.wind.records import Origin, Records
+from heliocube.missions.spacecraft.ace import ACE, swics_version
 
 _BEGIN = re.compile(r"\W*BEGIN DATA\W*$", re.IGNORECASE)
 
@@ -16,18 +18,6 @@ _BEGIN = re.compile(r"\W*BEGIN DATA\W*$", re.IGNORECASE)
 def matches(head: list[str]) -> bool:
     """Tell whether a file that starts with these lines is of this kind."""
     return any(map(_BEGIN.match, head))
-
-
-def _swics_version(metadata: str) -> str:
-    if "SWICS 2.0" in metadata:
-        return "2.0"
-    found = re.search(r"SWICS.*Team Software Version: *(\d)", metadata)
-    # Processing version 4 is what the team renamed SWICS 1.1.
-    return (
-        "1.1"
-        if "SWICS 1.1" in metadata
-        else {"3": "3.0", "4": "1.1"}.get(found[1] if found else "", "")
-    )
 
 
 def read(path: Path, head: list[str], options: Options) -> Iterator[Records]:
@@ -39,8 +29,8 @@ def read(path: Path, head: list[str], options: Options) -> Iterator[Records]:
             continue
         delimiter = text.delimiter_of(head[at])
         labels = text.split(head[at], delimiter)
-        if find_time(labels, options):
+        if time := find_time(labels, options):
             table = text.Table(path, labels, delimiter, max(at, begin) + 1, [head[at]])
-            origin = Origin("ACE", swics=_swics_version("\n".join(head[:begin])))
-            return read_table(table, options, origin)
+            origin = Origin(ACE.name, swics=swics_version("\n".join(head[:begin])))
+            return read_table(table, Header(labels, origin=origin, archived=True), time, options)
     raise InputError("no line beside BEGIN DATA names the columns, with enough to give the time")

@@ -1,19 +1,22 @@
 """CDAWeb's CDF files, which follow the ISTP conventions."""
 
 import contextlib
+import dataclasses
+import functools
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
 from heliocube.errors import InputError
 from heliocube.io import times
-from heliocube.io.wind.formats.cdaweb import trusted_units
-from heliocube.io.wind.formats.table import choose_columns
-from heliocube.io.wind.names import Column
+from heliocube.io.wind.columns import Header, Selection, select
+from heliocube.io.wind.formats.cdaweb import version_number
+from heliocube.io.wind.names import recognise
 from heliocube.io.wind.options import Options
 from heliocube.io.wind.records import Origin, Records
+from heliocube.missions.description import Flag
 from heliocube.parallel import spans
 
 BLOCK_ROWS = 2**18
@@ -21,6 +24,7 @@ BLOCK_ROWS = 2**18
 MAX_RECORDS_PER_BYTE = 200
 # CDF_EPOCH counts milliseconds from the year 0.
 EPOCH_1970 = 62_167_219_200_000.0
+_GLOBAL_ATTRIBUTES = ("Logical_source", "Data_version")
 
 
 @contextlib.contextmanager
@@ -52,15 +56,29 @@ def _time(raw: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.rint(since_1970 * 1000).astype("M8[us]").astype("M8[ns]"), timed
 
 
-def _masked(raw: np.ndarray, attrs: dict[str, Any]) -> np.ndarray:
-    """Apply a variable's own fill value and valid range, compared in its own precision."""
-    bad = np.zeros(raw.shape, bool)
-    for name, fails in (("FILLVAL", np.equal), ("VALIDMIN", np.less), ("VALIDMAX", np.greater)):
-        limit = np.asarray(attrs.get(name, ""))
-        if limit.dtype.kind in "iuf" and limit.size in (1, raw.shape[1]):
-            with np.errstate(over="ignore"):
-                bad |= fails(raw, limit.astype(raw.dtype) if raw.dtype.kind == "f" else limit)
-    return np.where(bad, np.nan, raw)
+class Limits(NamedTuple):
+    """A variable's fill and valid range, in its own precision: one value or one per component."""
+
+    fill: np.ndarray | None
+    low: np.ndarray | None
+    high: np.ndarray | None
+
+    def outside(self, raw: np.ndarray) -> np.ndarray:
+        """Tell which values of (row, component) are outside the valid range."""
+        outside = np.zeros(raw.shape, bool)
+        if self.low is not None:
+            outside |= raw < self.low
+        if self.high is not None:
+            outside |= raw > self.high
+        return outside
+
+
+class Component(NamedTuple):
+    """One time series of a file: a variable, and which of its components."""
+
+    label: str
+    variable: str
+    index: int
 
 
 class _File:
@@ -72,65 +90,119 @@ class _File:
         self.cdf = cdflib.CDF(path, string_encoding="latin-1")
         info = self.cdf.cdf_info()
         self.about = {name: self.cdf.varinq(name) for name in info.zVariables + info.rVariables}
-        self.clocks = [
-            name
-            for name, about in self.about.items()
-            if about.Data_Type_Description.startswith(("CDF_EPOCH", "CDF_TIME"))
-        ]
-        self.parts: dict[str, tuple[str, int]] = {}
-        # The longest come first, so that a virtual variable never hides the real one.
-        for name, about in sorted(self.about.items(), key=lambda item: -item[1].Last_Rec):
+        self.attrs = functools.cache(self.cdf.varattsget)
+        self.clocks: list[str] = []
+        self.components: list[Component] = []
+        for name, about in self.about.items():
             if about.Last_Rec > MAX_RECORDS_PER_BYTE * path.stat().st_size:
                 raise InputError(f"its header claims {about.Last_Rec + 1:,} records of {name}")
-            numeric = "CHAR" not in about.Data_Type_Description and name not in self.clocks
-            shape = [
-                n for n, varies in zip(about.Dim_Sizes, about.Dim_Vary, strict=False) if varies
-            ]
-            if numeric and about.Rec_Vary and about.Last_Rec >= 0 and shape in ([], [1], [3]):
-                labels = [f"{name}_{i}" for i in range(3)] if shape == [3] else [name]
-                self.parts |= {label: (name, i) for i, label in enumerate(labels)}
+            kind, sizes = about.Data_Type_Description, about.Dim_Sizes
+            shape = [size for size, varies in zip(sizes, about.Dim_Vary, strict=False) if varies]
+            if about.Last_Rec < 0 or "CHAR" in kind:
+                continue
+            if kind.startswith(("CDF_EPOCH", "CDF_TIME")):
+                self.clocks.append(name)
+            elif about.Rec_Vary and shape == [3]:
+                self.components += [Component(f"{name}_{i}", name, i) for i in range(3)]
+            elif about.Rec_Vary and shape in ([], [1]):
+                self.components.append(Component(name, name, 0))
+        # The longest come first, so that a virtual variable never hides the real one.
+        self.components.sort(key=lambda component: -self.length(component.variable))
 
-    def origin(self) -> Origin:
-        attrs = self.cdf.globalattsget()
-        source, version = (
-            str((attrs.get(n) or [""])[0]) for n in ("Logical_source", "Data_version")
-        )
-        return Origin.of_dataset(source, version)
+    def length(self, name: str) -> int:
+        return int(self.about[name].Last_Rec) + 1
 
-    def clock_of(self, attrs: dict[str, Any]) -> str:
-        """Name a variable's time. A virtual one holds no records, and a real one stands in."""
-        real = [name for name in self.clocks if self.about[name].Last_Rec >= 0]
-        if not real:
+    def header(self, options: Options) -> Header:
+        about = self.cdf.globalattsget()
+        dataset, version = (str((about.get(n) or [""])[0]) for n in _GLOBAL_ATTRIBUTES)
+        origin = Origin.of_dataset(dataset)
+        labels = [component.label for component in self.components]
+        spacecraft = origin.taken_by(options.spacecraft).spacecraft
+        # Attributes are slow to read, and only a known variable's unit is needed.
+        units = [
+            str(self.attrs(component.variable).get("UNITS", ""))
+            if recognise(component.label, options.columns, spacecraft, archived=True)[0]
+            else ""
+            for component in self.components
+        ]
+        return Header(labels, units, origin, archived=True, version=version_number(version))
+
+    def clock_of(self, index: int) -> str:
+        """Name a component's time. A virtual one holds no records, and a real one stands in."""
+        if not self.clocks:
             raise InputError("it has no time variable with records")
-        return attrs["DEPEND_0"] if attrs.get("DEPEND_0") in real else real[0]
+        named = self.attrs(self.components[index].variable).get("DEPEND_0")
+        return str(named) if named in self.clocks else self.clocks[0]
 
     def get(self, name: str, rows: slice) -> np.ndarray:
         """Read records as (row, component)."""
-        if self.about[name].Last_Rec < rows.stop - 1:
+        if self.length(name) < rows.stop:
             raise InputError(f"{name} has fewer records than there are times")
         data = self.cdf.varget(name, startrec=rows.start, endrec=rows.stop - 1)
         return np.asarray(data).reshape(rows.stop - rows.start, -1)
+
+    def limits(self, name: str, raw: np.ndarray) -> Limits:
+        limits: list[np.ndarray | None] = []
+        for attribute in ("FILLVAL", "VALIDMIN", "VALIDMAX"):
+            limit = np.asarray(self.attrs(name).get(attribute, ""))
+            if limit.dtype.kind not in "iuf" or limit.size not in (1, raw.shape[1]):
+                limits.append(None)
+                continue
+            with np.errstate(over="ignore"):
+                limits.append(limit.astype(raw.dtype) if raw.dtype.kind == "f" else limit)
+        return Limits(*limits)
+
+
+def _flag(file: _File, index: int, flag: Flag, clock: str, rows: slice) -> tuple[Flag, np.ndarray]:
+    """Read a flag for some rows of a clock. One with times of its own holds until its next."""
+    name, own_clock = file.components[index].variable, file.clock_of(index)
+    if own_clock == clock:
+        raw = file.get(name, rows)
+    else:
+        whole = slice(0, file.length(own_clock))
+        starts, wanted = file.get(own_clock, whole)[:, 0], file.get(clock, rows)[:, 0]
+        raw = file.get(name, whole)[np.maximum(starts.searchsorted(wanted, "right") - 1, 0)]
+    _, low, high = file.limits(name, raw)
+    if flag.valid is None and low is not None and high is not None:
+        flag = dataclasses.replace(flag, valid=(int(low.min()), int(high.max())))
+    return flag, raw[:, 0]
+
+
+def _block(file: _File, selection: Selection, clock: str, rows: slice) -> Records:
+    """Read some rows of the variables that have this clock."""
+    time, timed = _time(file.get(clock, rows)[:, 0])
+    if not len(time):
+        raise InputError("none of its records has a time")
+    own = {n: c for n, c in selection.variables.items() if file.clock_of(c.index) == clock}
+    components = {name: file.components[column.index] for name, column in own.items()}
+    values, outside = {}, {}
+    for variable in {component.variable for component in components.values()}:
+        raw = file.get(variable, rows)[timed]
+        limits = file.limits(variable, raw)
+        values[variable] = raw if limits.fill is None else np.where(raw == limits.fill, np.nan, raw)
+        outside[variable] = limits.outside(raw)
+
+    def numbers(index: int) -> np.ndarray:
+        _, variable, component = file.components[index]
+        return values[variable][:, component]
+
+    records = dataclasses.replace(selection, variables=own, flags={}).records(time, numbers)
+    for name, (_, variable, component) in components.items():
+        # A range for the distance was set before the mission flew, and some have flown nearer.
+        if name != "observer_distance" and outside[variable][:, component].any():
+            records.outside[name] = outside[variable][:, component]
+    for index, declared in selection.flags.items():
+        flag, column = _flag(file, index, declared, clock, rows)
+        records.flags.append((flag, column[timed]))
+    return records
 
 
 def read(path: Path, options: Options) -> Iterator[Records]:
     """Read the variables that we know, with their quality flags."""
     with _damage():
         file = _File(path)
-        origin, labels = file.origin(), list(file.parts)
-        columns, _ = choose_columns(labels, {}, options, cdaweb=True)
-        parts = {column.name: file.parts[labels[column.index]] for column in columns}
-        attrs = {name: file.cdf.varattsget(name) for name, _ in parts.values()}
-        ignored = sorted({name for name, _ in file.parts.values()} - attrs.keys())
-        by_clock: dict[str, list[Column]] = {}
-        for column in columns:
-            by_clock.setdefault(file.clock_of(attrs[parts[column.name][0]]), []).append(column)
-        for clock, group in by_clock.items():
-            units = {c.name: c.unit or str(attrs[parts[c.name][0]].get("UNITS", "")) for c in group}
-            for rows in spans(file.about[clock].Last_Rec + 1, BLOCK_ROWS):
-                time, timed = _time(file.get(clock, rows)[:, 0])
-                wanted = {parts[name][0] for name in units}
-                arrays = {name: _masked(file.get(name, rows), attrs[name]) for name in wanted}
-                values = {name: arrays[parts[name][0]][:, parts[name][1]][timed] for name in units}
-                if not len(time):
-                    raise InputError("none of its records has a time")
-                yield trusted_units(Records(time, values, units, origin, ignored))
+        selection = select(file.header(options), (), options)
+        clocks = [file.clock_of(column.index) for column in selection.variables.values()]
+        for clock in dict.fromkeys(clocks):
+            for rows in spans(file.length(clock), BLOCK_ROWS):
+                yield _block(file, selection, clock, rows)

@@ -3,51 +3,66 @@
 import contextlib
 import ctypes
 import functools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from heliocube.errors import InputError
 from heliocube.io import times
-from heliocube.io.wind.formats.table import choose_columns, find_time
+from heliocube.io.wind.columns import Header, find_time, select
 from heliocube.io.wind.options import Options
 from heliocube.io.wind.records import Origin, Records
+from heliocube.missions.spacecraft.ace import ACE
 from heliocube.parallel import spans
+
+if TYPE_CHECKING:
+    from pyhdf.VS import VD
 
 BLOCK_ROWS = 2**16
 # HDF4's number types.
 TYPES = {5: "f4", 6: "f8", 20: "i1", 21: "u1", 22: "i2", 23: "u2", 24: "i4", 25: "u4"}
 
 
-def _data_table(tables: dict[Any, tuple[Sequence[str], int]], size: int, options: Options) -> Any:
-    """Choose among tables, given their fields and lengths. Small indexes sit beside the data."""
-    timed = [name for name, (fields, _) in tables.items() if find_time(fields, options)]
+class Stored(NamedTuple):
+    """One of a file's tables: its numeric fields, its length, and how to read some of its rows."""
+
+    labels: list[str]
+    length: int
+    read: Callable[[list[str], slice], np.ndarray]
+
+
+def _data_table(tables: list[Stored], size: int, options: Options) -> Stored:
+    """Choose among the tables of a file of this size. Small indexes sit beside the data."""
+    timed = [table for table in tables if find_time(table.labels, options)]
     if not timed:
         raise InputError("it holds no table with the ACE Science Center's time fields")
-    chosen = max(timed, key=lambda name: len(tables[name][0]))
-    rows = tables[chosen][1]
-    if not 0 < rows <= 100 * size:
-        raise InputError(f"its table claims {rows:,} rows" if rows else "its table has no rows")
+    chosen = max(timed, key=lambda table: len(table.labels))
+    if not chosen.length:
+        raise InputError("its table has no rows")
+    if chosen.length > 100 * size:
+        raise InputError(f"its table claims {chosen.length:,} rows")
     return chosen
 
 
-def _records(
-    labels: Sequence[str], length: int, get: Callable[[list[str], slice], Any], options: Options
-) -> Iterator[Records]:
+def _field(block: np.ndarray, labels: list[str], index: int) -> np.ndarray:
+    return block[labels[index]].astype(float)
+
+
+def _records(tables: list[Stored], path: Path, options: Options) -> Iterator[Records]:
+    labels, length, read = _data_table(tables, path.stat().st_size, options)
     time = find_time(labels, options)
-    columns, ignored = choose_columns(labels, time, options)
-    wanted = [labels[i] for i in (*time.values(), *(column.index for column in columns))]
-    units = {column.name: column.unit for column in columns}
+    header = Header(labels, origin=Origin(ACE.name), archived=True)
+    selection = select(header, time.values(), options)
+    wanted = [labels[i] for i in (*time.values(), *selection.numeric)]
     for rows in spans(length, BLOCK_ROWS):
-        block = get(wanted, rows)
-        stamps = times.from_fields({f: block[labels[i]].astype(float) for f, i in time.items()})
-        values = {column.name: block[labels[column.index]].astype(float) for column in columns}
-        yield Records(stamps, values, units, Origin("ACE"), ignored)
+        numbers = functools.partial(_field, read(wanted, rows), labels)
+        stamps = times.from_fields({field: numbers(i) for field, i in time.items()})
+        yield selection.records(stamps, numbers)
 
 
-def _read_vdata(vdata: Any, types: dict[str, str], names: list[str], rows: slice) -> np.ndarray:
+def _read_vdata(vdata: "VD", types: dict[str, str], names: list[str], rows: slice) -> np.ndarray:
     """Read packed records into an array. pyhdf's own `read` makes a Python object per value."""
     from pyhdf import hdfext
 
@@ -71,16 +86,18 @@ def read_hdf4(path: Path, options: Options) -> Iterator[Records]:
             stack.callback(file.close)
             interface = pyhdf.VS.VS(file)
             stack.callback(interface.end)
-            opened, types, tables = {}, {}, {}
-            for _, _, ref, length, *_ in interface.vdatainfo():
-                opened[ref] = interface.attach(ref)
-                stack.callback(opened[ref].detach)
-                fields = opened[ref].fieldinfo()
-                types[ref] = {f[0]: TYPES[f[1]] for f in fields if f[1] in TYPES and f[2] == 1}
-                tables[ref] = list(types[ref]), length
-            ref = _data_table(tables, path.stat().st_size, options)  # type: ignore[arg-type]
-            get = functools.partial(_read_vdata, opened[ref], types[ref])
-            yield from _records(*tables[ref], get, options)
+            tables = []
+            for _, _, reference, length, *_ in interface.vdatainfo():
+                vdata = interface.attach(reference)
+                stack.callback(vdata.detach)
+                types = {
+                    name: TYPES[code]
+                    for name, code, count, *_ in vdata.fieldinfo()
+                    if code in TYPES and count == 1
+                }
+                read = functools.partial(_read_vdata, vdata, types)
+                tables.append(Stored(list(types), length, read))
+            yield from _records(tables, path, options)
     except HDF4Error as error:
         raise InputError("the HDF4 file is cut off or damaged") from error
 
@@ -89,16 +106,16 @@ def read_hdf5(path: Path, options: Options) -> Iterator[Records]:
     """Read the compound array that h4toh5 makes of the Vdata."""
     import h5py
 
-    tables: dict[Any, tuple[Sequence[str], int]] = {}
+    tables = []
 
-    def visit(name: str, item: Any) -> None:
+    def visit(_: str, item: h5py.HLObject) -> None:
         if isinstance(item, h5py.Dataset) and item.dtype.names and item.ndim == 1:
-            tables[name] = [n for n in item.dtype.names if item.dtype[n].kind in "iuf"], len(item)
+            labels = [name for name in item.dtype.names if item.dtype[name].kind in "iuf"]
+            tables.append(Stored(labels, len(item), lambda _, rows: item[rows]))
 
     try:
         with h5py.File(path) as file:
             file.visititems(visit)
-            name = _data_table(tables, path.stat().st_size, options)
-            yield from _records(*tables[name], lambda _, rows: file[name][rows], options)
+            yield from _records(tables, path, options)
     except OSError as error:
         raise InputError("the HDF5 file is cut off or damaged") from error

@@ -1,33 +1,35 @@
 """A table with named columns: a user's CSV, and the body of most archives' text."""
 
 import contextlib
+import dataclasses
+import functools
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+
+import numpy as np
 
 from heliocube.errors import InputError
 from heliocube.io import text, times
 from heliocube.io.wind import names
+from heliocube.io.wind.columns import Header, find_time, select
 from heliocube.io.wind.options import Options
 from heliocube.io.wind.records import Origin, Records
+from heliocube.missions import all_spacecraft
+
+# Only this many cells of a line are looked at to tell whether it is the header.
+_SCORED_CELLS = 200
+# The first row of a listing that has lost its header: "2023 310  0"
+_BARE_LISTING = re.compile(r"(19|20)\d\d +\d{1,3} +\d{1,2} ")
 
 
-def find_time(labels: Sequence[str], options: Options) -> dict[str, int]:
-    """Find the time's columns, after the user's renaming."""
-    renamed = {text.key(theirs): ours for theirs, ours in options.columns.items()}
-    return times.time_columns([renamed.get(text.key(label), label) for label in labels])
-
-
-def choose_columns(
-    labels: Sequence[str], time: Mapping[str, int], options: Options, *, cdaweb: bool = False
-) -> tuple[list[names.Column], list[str]]:
-    """Return the columns to read, and the labels of those that are left."""
-    others = [
-        "" if i in time.values() or (times.is_time_field(x) and x not in options.columns) else x
-        for i, x in enumerate(labels)
-    ]
-    columns = names.select(others, options.columns, options.units, cdaweb=cdaweb)
-    taken = {column.index for column in columns}
-    return columns, [label for i, label in enumerate(others) if label and i not in taken]
+def marked_origin(lines: Sequence[str]) -> Origin:
+    """Return the spacecraft whose mark is in the lines above a table, if any is."""
+    header = "\n".join(lines)
+    for spacecraft in all_spacecraft():
+        if any(re.search(mark, header) for mark in spacecraft.marks):
+            return Origin(spacecraft.name)
+    return Origin()
 
 
 def _look_ahead(table: text.Table, time: Mapping[str, int], dates: times.Dates) -> None:
@@ -39,58 +41,78 @@ def _look_ahead(table: text.Table, time: Mapping[str, int], dates: times.Dates) 
             return
 
 
+def _numbers(rows: text.Rows, fills: Mapping[int, float], index: int) -> np.ndarray:
+    raw = rows.numbers(index)
+    if index not in fills:
+        return raw
+    # A declared fill may have been through float32.
+    fill = fills[index]
+    return np.where((raw == fill) | (raw == float(np.float32(fill))), np.nan, raw)
+
+
+def _words(rows: text.Rows, index: int) -> np.ndarray:
+    return np.array([word or "" for word in rows.strings(index)])
+
+
 def read_table(
     table: text.Table,
+    header: Header,
+    time: Mapping[str, int],
     options: Options,
-    origin: Origin,
     *,
-    time: Mapping[str, int] | None = None,
-    cdaweb: bool = False,
-    dates: times.Dates | None = None,
+    fills: Mapping[int, float] | None = None,
 ) -> Iterator[Records]:
-    """Read a table whose place is known."""
-    time = time or find_time(table.names, options)
+    """Read a table whose place in its file is known, given the columns of its time and fills."""
     if not time:
         raise InputError("no column gives the time; name one with the columns option")
-    columns, ignored = choose_columns(table.names, time, options, cdaweb=cdaweb)
-    stated = {c.name: c.unit or (table.units[c.index] if table.units else "") for c in columns}
-    dates = dates or times.Dates(options.day_first)
-    strings = [i for field, i in time.items() if field in times.TEXT_FIELDS]
-    for rows in table.blocks(strings, [*time.values(), *(column.index for column in columns)]):
+    selection = select(header, time.values(), options)
+    dates = times.Dates(options.day_first)
+    strings = [index for field, index in time.items() if field in times.TEXT_FIELDS]
+    for rows in table.blocks(strings + selection.worded, [*time.values(), *selection.numeric]):
         with rows.located():
             try:
                 stamps = dates.of_rows(rows, time)
             except times.DayOrMonthError:
                 _look_ahead(table, time, dates)
                 stamps = dates.of_rows(rows, time)
-            values = {column.name: rows.numbers(column.index) for column in columns}
-        yield Records(stamps, values, stated, origin, ignored)
+            records = selection.records(stamps, functools.partial(_numbers, rows, fills or {}))
+        yield from selection.by_source(records, functools.partial(_words, rows))
 
 
-def read(path: Path, head: list[str], options: Options) -> Iterator[Records]:
-    """Read a user's table."""
+def find(path: Path, head: list[str], options: Options) -> tuple[text.Table, dict[str, int]]:
+    """Find a table by the names in its header, and the columns of its time."""
 
     def score(cells: list[str]) -> int:
-        known = sum(bool(names.recognise(cell, options.columns)[0]) for cell in cells[:200])
-        return known + len(find_time(cells, options))
+        meanings = [names.recognise(cell, options.columns)[0] for cell in cells[:_SCORED_CELLS]]
+        return sum(meaning is not None for meaning in meanings) + len(find_time(cells, options))
 
     table = text.find_table(path, head, score)
     if table is None:
-        raise InputError(
-            "it is in no known solar-wind format, and no header names a time and a variable"
-        )
+        cause = "it is in no known solar-wind format, and no header names a time and a variable"
+        if _BARE_LISTING.match(head[0]):
+            cause += f"; an OMNIWeb listing needs {path.stem}.fmt beside it"
+        raise InputError(cause)
     below = text.first_row(head, table.start)
     row = [] if below is None else text.split(head[below], table.delimiter)
     time = find_time(table.names, options)
     dated = [i for i, cell in enumerate(row) if times.looks_like_date(cell)]
     if len(dated) == 1 and time.keys() <= {"stamp"} and time.get("stamp") != dated[0]:
         # The dates stand under a name that we do not know, or under none.
-        clock = time and ":" not in row[dated[0]]
-        time = {"date": dated[0], "clock": time["stamp"]} if clock else {"stamp": dated[0]}
+        has_clock = time and ":" not in row[dated[0]]
+        time = {"date": dated[0], "clock": time["stamp"]} if has_clock else {"stamp": dated[0]}
     if table.delimiter == " " and len(time) == 1 and len(row) == len(table.names) + 1:
         # The blank in "2003-10-29 06:00" made two fields under one name.
         (at,) = time.values()
         table.names.insert(at + 1, "")
-        table.units = table.units and [*table.units[:at], "", *table.units[at:]]
+        if table.units:
+            table = dataclasses.replace(table, units=[*table.units[:at], "", *table.units[at:]])
         time = {"date": at, "clock": at + 1}
-    yield from read_table(table, options, Origin(), time=time)
+    return table, time
+
+
+def read(path: Path, head: list[str], options: Options) -> Iterator[Records]:
+    """Read a user's table, or a mission's that has a plain header."""
+    table, time = find(path, head, options)
+    origin = marked_origin(head[: table.start])
+    header = Header(table.names, table.units, origin, archived=origin.named)
+    return read_table(table, header, time, options)

@@ -1,0 +1,65 @@
+"""Tables that pandas or xarray open: Parquet, Excel workbooks and netCDF."""
+
+import tempfile
+import zipfile
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+import xarray as xr
+
+from heliocube.errors import InputError
+from heliocube.io import times
+from heliocube.io.wind.formats import frame
+from heliocube.io.wind.options import Options
+from heliocube.io.wind.records import Records
+
+
+def read_parquet(path: Path, options: Options) -> Iterator[Records]:
+    """Read a Parquet file a block at a time."""
+    from pyarrow import parquet
+
+    dates = times.Dates(options.day_first)
+    try:
+        with parquet.ParquetFile(path) as file:
+            if not file.metadata.num_rows:
+                raise InputError("the table has no rows")
+            for batch in file.iter_batches(frame.BLOCK_ROWS):
+                yield from frame.read_frame(batch.to_pandas(), options, dates=dates)
+    except pa.ArrowException as error:
+        raise InputError("the Parquet file is cut off or damaged") from error
+
+
+def read_netcdf(path: Path, options: Options) -> Iterator[Records]:
+    """Read classic netCDF. Its valid ranges are not used: NOAA's rule out any real velocity."""
+    try:
+        with path.open("rb") as file:
+            ds = xr.load_dataset(file, engine="scipy", decode_timedelta=False)
+    except (ValueError, TypeError, IndexError) as error:
+        raise InputError("the netCDF file is cut off or damaged") from error
+    return frame.read_dataset(ds, options)
+
+
+def read_workbook(
+    path: Path, options: Options, read_text: Callable[[Path, Options], Iterator[Records]]
+) -> Iterator[Records]:
+    """Read the first sheet that holds wind. It goes through text, whose reader finds the header."""
+    try:
+        with path.open("rb") as file:
+            sheets = pd.read_excel(file, None, header=None, dtype=object, engine="openpyxl")
+    except (zipfile.BadZipFile, KeyError, ValueError, OSError) as error:
+        raise InputError("it is a zip file, but not a whole Excel workbook") from error
+    faults = []
+    with tempfile.TemporaryDirectory() as folder:
+        for name, sheet in sheets.items():
+            copy = Path(folder, "sheet.csv")
+            sheet.to_csv(copy, header=False, index=False)
+            try:
+                records = list(read_text(copy, options))
+            except InputError as error:
+                faults.append((sheet.size, f"sheet {name}: {error}"))
+                continue
+            yield from records
+            return
+    raise InputError(max(faults, default=(0, "the workbook has no sheet"))[1])
