@@ -272,7 +272,16 @@ def _findings(
     flares: pd.DataFrame | None,
 ) -> SunFindings:
     return SunFindings(
-        record=Record.of(summary),
+        record=Record(
+            start=np.datetime64(summary["start"]),
+            end=np.datetime64(summary["end"]),
+            headline=summary["headline"],
+            inputs=summary["inputs"],
+            notes=summary["notes"],
+            skipped=summary["skipped"],
+            simulated=summary["simulated"],
+            model=summary["model"],
+        ),
         frames=summary["frames"],
         images=saved.images,
         masks=saved.masks.open(),
