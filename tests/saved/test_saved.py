@@ -1,13 +1,16 @@
 """What each released format saved must open, whole, for ever."""
 
+import shutil
 import tarfile
 from pathlib import Path
 
+import numpy as np
 import pytest
 import xarray as xr
 
 import heliocube as hc
 from heliocube import store
+from heliocube.store.check import check
 
 
 @pytest.fixture(scope="module", params=[1])
@@ -36,3 +39,38 @@ def test_region_clusters_open(saved):
     labels = hc.load_model(saved / "regions").clusters.labels
     assert labels.values.tolist() == store.read(saved / "expected/regions").label.values.tolist()
     assert labels.max() >= 1
+
+
+@pytest.fixture
+def wind(saved, tmp_path):
+    return Path(shutil.copytree(saved / "wind", tmp_path / "wind"))
+
+
+def test_wind_can_be_back_filled_under_an_open_reader(wind):
+    opened, before = hc.open(wind), hc.open(wind).proton_speed.compute()
+    earlier = hc.simulate.wind(2, start="2002-01-01")
+    hc.ingest(earlier, wind)
+    with pytest.raises(hc.InputError, match="reopen"):
+        opened.compute()
+    after = xr.open_zarr(wind)
+    assert after.attrs["heliocube_format"] == store.FORMAT
+    np.testing.assert_array_equal(after.proton_speed.sel(time=before.time), before)
+    np.testing.assert_array_equal(after.proton_speed[:48], earlier.proton_speed)
+    assert "match their checksums" in check(wind)
+
+
+def test_images_can_be_added(saved, tmp_path):
+    shutil.copytree(saved / "images", tmp_path, dirs_exist_ok=True)
+    before = hc.open(tmp_path).compute()
+    assert hc.ingest(hc.simulate.sun(4, size=16, continuum_every=2), tmp_path)["added"] == 3
+    np.testing.assert_array_equal(hc.open(tmp_path).magnetogram[:2], before.magnetogram)
+    assert "match their checksums" in check(tmp_path)
+
+
+@pytest.mark.parametrize("array", ["time", "Bmag"])
+def test_a_cut_chunk_or_a_lost_time_is_named(wind, array):
+    chunk = wind / array / "c/0"
+    chunk.unlink() if array == "time" else chunk.write_bytes(chunk.read_bytes()[:-9])
+    for call in (lambda: hc.open(wind).compute(), lambda: check(wind)):
+        with pytest.raises(hc.InputError, match=f"damaged: .* of the array {array} "):
+            call()
