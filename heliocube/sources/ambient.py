@@ -180,7 +180,7 @@ def _longest_travel(ds: xr.Dataset) -> float:
     if near_earth(ds):
         farthest = 1.02
     elif not ds["observer_distance"].chunks:
-        farthest = min(float(ds["observer_distance"].fillna(0).max()), FARTHEST)
+        farthest = min(np.nanmax(ds["observer_distance"].to_numpy(), initial=0), FARTHEST)
     return farthest * AU / (1e3 * SLOWEST)
 
 

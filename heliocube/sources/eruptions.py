@@ -9,7 +9,7 @@ import xarray as xr
 from heliocube.errors import InputError
 from heliocube.geometry import AU, CARRINGTON_RATE, angular_distance, earth_ephemeris
 from heliocube.io.events import read_events
-from heliocube.io.events.place import at_earth
+from heliocube.io.events.place import at_earth, place_at
 from heliocube.io.paths import Paths
 from heliocube.missions import near_earth
 from heliocube.sources.sightings import REGION_REACH, Regions, Sightings, in_days
@@ -88,10 +88,7 @@ def _observers(events: pd.DataFrame, start: np.ndarray, cube: xr.Dataset | None)
     """Return the three parts of `PLACE` at each event's start."""
     if cube is not None and not near_earth(cube):
         require_place(cube, PLACE, "finding sources")
-        time = cube["time"].to_numpy()
-        rows = time.searchsorted(start).clip(max=len(time) - 1)
-        place = np.array([cube[name].broadcast_like(cube["time"])[rows] for name in PLACE])
-        return np.where(abs(time[rows] - start) <= np.timedelta64(3, "h"), place, np.nan)
+        return place_at(cube, start)
     earth = earth_ephemeris(start)
     home = np.array([earth.distance / AU, earth.latitude, earth.carrington_longitude])
     away = np.zeros(len(events), bool)

@@ -170,6 +170,16 @@ def test_icmecat_agrees_with_pandas_in_both_forms(data):
     pd.testing.assert_frame_equal(sheet[columns], wind[columns])
 
 
+@pytest.mark.parametrize(
+    ("name", "spacecraft"),
+    [("ulysses_1990_2001", "Ulysses"), ("psp_2018_2024", "PSP"), ("helios1_1974_1981", None)],
+)
+def test_a_nameless_cube_is_known_by_its_track(data, name, spacecraft):
+    events = hc.read_events(data / "catalogs/icme_other/HELIO4CAST_ICMECAT_v23.csv")
+    cube = pd.read_parquet(data / f"wind/spacecraft/{name}.parquet").to_xarray()
+    assert events_at(events, cube).index.equals(events.index[events["spacecraft"] == spacecraft])
+
+
 def test_real_streams_and_shocks(data):
     streams = hc.read_events(data / "catalogs/streams")
     assert streams["kind"].value_counts().to_dict() == {"stream": 518}

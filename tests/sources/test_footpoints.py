@@ -124,6 +124,7 @@ def test_any_spacecraft_takes_the_map_nearest_its_launch(dipole_maps, distance, 
     nearest = rotations[abs(crossings - found.launch_time.values).argmin(axis=0)]
     np.testing.assert_array_equal(found.model_polarity, (-1.0) ** nearest)
     np.testing.assert_allclose(found.footpoint_latitude, 90 - foot_of_dipole(40), atol=1.5)
+    assert list(wind.isel(time=slice(0)).wind.footpoints(maps)) == list(found)
 
 
 def test_mistakes_are_named(steady_wind, maps, monkeypatch):
