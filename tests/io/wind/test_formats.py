@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pyhdf.VS
 import pytest
+import xarray as xr
 from cdflib.cdfwrite import CDF
 from pyhdf.HDF import HC, HDF
 
@@ -184,3 +185,107 @@ def test_hapi_vectors_and_fills(save):
     assert (ds.z_dot_GSE.values.tolist(), ds.source) == ([20, 21], "OMNI")
     with pytest.raises(InputError, match="claims 1,000,000,000 columns"):
         hc.read_wind(save("huge.csv", f"#{header.replace('[3]', '[1000000000]')}\n{rows}"))
+
+
+def read_cdf(folder, source, options=None, **variables):
+    """Read an hourly CDF of these variables, each an array or a pair of it and its attributes."""
+    variables = {n: v if isinstance(v, tuple) else (v, {}) for n, v in variables.items()}
+    epoch = EPOCH_2003 + HOUR_MS * np.arange(len(next(iter(variables.values()))[0]))
+    path = folder / f"{len(list(folder.iterdir()))}.cdf"
+    return hc.read_wind(write_cdf(path, epoch, variables, source), **options or {})
+
+
+def test_a_flag_outside_its_own_range_is_no_flag(tmp_path):
+    limits = {"VALIDMIN": [0, "CDF_INT4"], "VALIDMAX": [20, "CDF_INT4"]}
+    field, flags = np.float32([5, 6, 7]), np.int32([149686497, 2, 0])
+    for source, flag in (("AC_H2_MFI", {"Q_FLAG": flags}), ("WI_K0_MFI", {"DQF": (flags, limits)})):
+        ds = read_cdf(tmp_path, source, Magnitude=field, **flag)
+        np.testing.assert_array_equal(ds.Bmag, [5, np.nan, 7])
+
+
+def test_each_mission_says_which_flags_are_good(tmp_path):
+    variables = {"B_RTN": np.ones((5, 3), "f4"), "QUALITY_FLAG": np.int32([3, 4, 3, 2, 0])}
+    for quality, kept in (("good", 3), ([2, 3, 4], 4), ("all", 5)):
+        ds = read_cdf(tmp_path, "solo_L2_mag-rtn", {"quality": quality}, **variables)
+        assert ds.Br.count() == kept
+
+
+def test_a_flag_on_its_own_clock_holds_until_its_next(tmp_path):
+    minutes = EPOCH_2003 + 60e3 * np.arange(4)
+    field = np.arange(12, dtype="f4").reshape(4, 3), {"DEPEND_0": "Epoch"}
+    with CDF(tmp_path / "a.cdf") as cdf:
+        cdf.write_globalattrs({"Logical_source": {0: "psp_fld_l2_mag_RTN_1min"}})
+        spec = {"Num_Elements": 1, "Rec_Vary": True, "Dim_Sizes": []}
+        for name, code, attrs, values in (
+            ("Epoch", 31, {}, minutes + 30e3),
+            ("flag_time", 31, {}, minutes),
+            ("psp_fld_l2_quality_flags", 4, {"DEPEND_0": "flag_time"}, np.int32([0, 16, 1, 0])),
+            ("psp_fld_l2_mag_RTN_1min", 21, field[1], field[0]),
+        ):
+            shape = {"Variable": name, "Data_Type": code, "Dim_Sizes": list(values.shape[1:])}
+            cdf.write_var(spec | shape, attrs, values)
+    np.testing.assert_array_equal(hc.read_wind(tmp_path).Br, [0, np.nan, 6, 9])
+
+
+def test_removing_most_of_a_variable_is_a_warning(tmp_path):
+    field = np.float32([5, 6, 7])
+    with pytest.warns(HeliocubeWarning, match=r"most of Bmag \(2 of 3\).*quality option"):
+        read_cdf(tmp_path, "AC_H2_MFI", Magnitude=field, Q_FLAG=np.int32([1, 1, 0]))
+    with pytest.warns(HeliocubeWarning, match=r"most of Bmag \(2 of 3\) in 1.cdf.$"):
+        read_cdf(tmp_path, "AC_H2_MFI", Magnitude=(field, {"VALIDMAX": [5.5, "CDF_REAL4"]}))
+
+
+def test_a_count_is_no_density_and_a_thermal_speed_gives_a_temperature(tmp_path):
+    count, speed = (np.int32([100, 100]), {"UNITS": "points"}), np.float32([40, 50])
+    ds = read_cdf(tmp_path, "WI_K0_SWE", N=count, THERMAL_SPD=speed)
+    assert list(ds) == ["proton_temp"]
+    np.testing.assert_allclose(ds.proton_temp, [96918, 151435], rtol=1e-4)
+
+
+def test_a_coho_file_of_a_spacecraft_with_no_module(tmp_path):
+    near_sun = np.float32([0.06, 0.07]), {"VALIDMIN": [0.1, "CDF_REAL4"]}
+    ds = read_cdf(tmp_path, "probe_coho1hr", radialDistance=near_sun, N=np.float32([2e3, 3e3]))
+    assert (ds.source, ds.proton_density[1], ds.observer_distance.count()) == ("PROBE", 3e3, 2)
+
+
+def test_a_hapi_reply_is_known_by_its_id_and_charges_have_a_unit(save):
+    parameters = [
+        {"name": "Time", "type": "isotime"},
+        {"name": "heliocentricDistance", "units": "Au", "fill": "-1e31"},
+        {"name": "protonTempLarge", "units": "deg k"},
+        {"name": "protonTempSmall", "units": "deg k"},
+        {"name": "avqFe", "units": "ionic charge"},
+    ]
+    header = {"HAPI": "3.0", "parameters": parameters}
+    rows = "\n2003-001T00:00Z,4.7,9e4,4e4,10\n2003-001T01:00Z,4.7,9e4,-1e31,11"
+    for name, about in (("a.csv", {"id": "UY_COHO1HR"}), ("UY_COHO1HR_MERGED_2003.csv", {})):
+        ds = hc.read_wind(save(name, f"#{json.dumps(header | about)}{rows}"))
+        np.testing.assert_array_equal(ds.proton_temp, [6e4, np.nan])
+        assert (ds.source, "units" in ds.avqFe.attrs, ds.avqFe[1]) == ("Ulysses", False, 11)
+
+
+def test_noaas_json_of_objects_gives_the_active_spacecraft(save):
+    rows = [
+        {"time_tag": f"2026-08-31T00:0{i}:00", "active": active, "source": source, "bt": 5 + active}
+        for i in range(3)
+        for source, active in (("ACE", False), ("SOLAR1", True))
+    ]
+    ds = hc.read_wind(save("rtsw.json", json.dumps(rows)))
+    assert (ds.source, ds.Bmag.values.tolist()) == ("SWPC", [6, 6, 6])
+    with pytest.raises(InputError, match="JSON is cut off"):
+        hc.read_wind(save("cut.json", json.dumps(rows)[:-9]))
+
+
+def test_workbooks_and_parquet_files(tmp_path, table, monkeypatch):
+    monkeypatch.setattr("heliocube.io.wind.formats.frame.BLOCK_ROWS", 20)
+    frame = table()
+    with pd.ExcelWriter(tmp_path / "a.xlsx") as book:
+        pd.DataFrame({"About": ["my data"]}).to_excel(book, sheet_name="notes")
+        pd.DataFrame({"A title": []}).to_excel(book, sheet_name="data", index=False)
+        frame.to_excel(book, sheet_name="data", startrow=2)
+    frame.tz_localize("UTC").tz_convert("Asia/Tokyo").to_parquet(tmp_path / "a.parquet")
+    for path in tmp_path.iterdir():
+        xr.testing.assert_equal(hc.read_wind(path), hc.read_wind(frame))
+        path.write_bytes(path.read_bytes()[:-200])
+        with pytest.raises(InputError, match=rf"{path.name}: .*(cut off|not a whole)"):
+            hc.read_wind(path)

@@ -187,3 +187,92 @@ def test_a_shuffled_table_keeps_its_cadence(table, monkeypatch):
     monkeypatch.setattr("heliocube.io.wind.formats.frame.BLOCK_ROWS", 2000)
     shuffled = hc.read_wind(frame.sample(frac=1, random_state=0))
     np.testing.assert_array_equal(shuffled.Bmag, np.float32(frame["Bmag"]))
+
+
+def test_big_endian_and_time_zone_aware_tables(table):
+    frame = table()
+    ds = hc.read_wind(frame)
+    swapped = pd.DataFrame({n: frame[n].to_numpy().astype(">f8") for n in frame}, frame.index)
+    fields = {"year": 2003, "doy": frame.index.day_of_year, "hour": frame.index.hour}
+    calendar = {n: np.broadcast_to(v, len(frame)).astype(">i4") for n, v in fields.items()}
+    aware = ds.assign_coords(time=frame.index.tz_localize("UTC").tz_convert("Asia/Tokyo"))
+    for other in (
+        swapped,
+        pd.DataFrame(calendar | {n: swapped[n].to_numpy() for n in frame}),
+        ds.astype(">f4"),
+        aware,
+    ):
+        xr.testing.assert_equal(hc.read_wind(other), ds)
+    for other in (ds.astype(">f4"), aware):
+        xr.testing.assert_equal(other.wind.resample("6h"), ds.wind.resample("6h"))
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "cause"),
+    [
+        ("temperature", 10.2, "likely in eV"),
+        ("Bmag", 5e-9, "gauss or tesla"),
+        ("Br", -5e-5, "gauss or tesla"),
+        ("speed", 4e5, "mostly outside"),
+        ("observer_distance", 1.5e8, "mostly outside"),
+    ],
+)
+def test_a_column_that_is_implausible_in_our_units_is_refused(table, name, value, cause):
+    with pytest.raises(InputError, match=cause):
+        hc.read_wind(table(names=["proton_density"]).assign(**{name: value}))
+
+
+def test_units_inside_labels_and_kp_in_tenths(save):
+    header = "Datetime,Bz_nT_GSE,Proton_Density_n_cc,Flow_Speed_km_s,Kp,DST (nT)"
+    ds = hc.read_wind(save("t.csv", f"{header}\n2022-11-23 00:00,1.5,8.5,330,37,-20"))
+    found = {name: round(value.item(), 1) for name, value in ds.items()}
+    assert found == {
+        "proton_speed": 330,
+        "proton_density": 8.5,
+        "Bgse_z": 1.5,
+        "Dst": -20,
+        "Kp": 3.7,
+    }
+
+
+@pytest.mark.parametrize("jitter", [[-2e-6, 4e-6], [0.5], [-1.5, 1.5]])
+def test_stamps_at_the_middle_of_their_bins_stay_in_them(table, jitter):
+    frame = table(8)
+    offsets = pd.to_timedelta(1800 + np.resize(jitter, 8), "s")
+    xr.testing.assert_equal(
+        hc.read_wind(frame.set_axis(frame.index + offsets)), hc.read_wind(frame)
+    )
+
+
+@settings(max_examples=20, derandomize=True, deadline=None)
+@given(st.sampled_from([(99, 99, 92), (80, 97, 130), (60, 60, 60, 60, 17)]), st.integers(0, 99))
+def test_every_sample_of_an_uneven_series_counts(steps, seed):
+    seconds = np.random.default_rng(seed).choice(steps, 200).cumsum()
+    time = pd.Timestamp("2015-04-01") + pd.to_timedelta(seconds, "s")
+    frame = pd.DataFrame({"proton_speed": 400.0 + np.arange(200)}, time)
+    ds = hc.read_wind(frame)
+    assert ds.proton_speed_count.sum() == 200
+    assert ds.proton_speed.weighted(ds.proton_speed_count).mean() == pytest.approx(499.5)
+    assert not any("duplicate" in note for note in ds.notes)
+
+
+def test_a_drifting_sample_that_loses_its_bin_is_not_called_a_duplicate(table):
+    frame = table(300)
+    frame.loc[frame.index[5] + pd.Timedelta("10min")] = 300
+    assert hc.read_wind(frame).notes[1:] == [
+        "Left out 1 sample whose bin went to a nearer one. A longer cadence averages them all."
+    ]
+    assert hc.read_wind(frame, cadence="1D").Bmag_count.sum() == 301
+
+
+def test_spacecraft_that_share_a_table_never_alternate(table):
+    def rows(**speeds):
+        parts = [table(6).assign(source=name, proton_speed=v) for name, v in speeds.items()]
+        return pd.concat(parts).sample(frac=1, random_state=0)
+
+    assert set(hc.read_wind(rows(Wind=500, ACE=300)).proton_speed.values) == {300}
+    assert set(hc.read_wind(rows(PSP=500, ACE=300), spacecraft="PSP").proton_speed.values) == {500}
+    with pytest.raises(InputError, match="cannot be merged"):
+        hc.read_wind(rows(PSP=500, ACE=300))
+    with pytest.raises(InputError, match="sources A, B have rows for the same times"):
+        hc.read_wind(rows(A=500, B=300))

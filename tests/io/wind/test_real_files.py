@@ -15,6 +15,11 @@ from heliocube.errors import HeliocubeWarning, InputError
 from heliocube.variables import attrs
 
 REFUSED = ["asc_hdf4/*", "cdaweb_cdf/omni_hro2s*", "tables/*expected.csv"]
+# The files of test_real_spacecraft.py, and a table of labels that is no time series.
+ELSEWHERE = [
+    *("ace_hourly_cdf/*", "coho/*", "dscovr/*", "inner_heliosphere/*", "omniweb/*"),
+    *("saved_by_users/*", "spacecraft/*", "swpc/*.json", "wind_spacecraft/*", "labelled/*"),
+]
 # A pattern, the cadence, a variable, its column in the rows, and the column of its flag.
 TEXT = [
     ("asc_text/ACE_MAG*", "1h", "Bn", 10, 22),
@@ -56,7 +61,7 @@ def check(ds, cadence, name, expected):
 
 
 def test_no_file_is_left_untested(wind):
-    patterns = [*REFUSED, "omni2/*", *(case[0] for case in TEXT + CDF)]
+    patterns = [*REFUSED, *ELSEWHERE, "omni2/*", *(case[0] for case in TEXT + CDF)]
     assert {path for pattern in patterns for path in wind.glob(pattern)} == set(wind.glob("*/*"))
 
 
