@@ -71,7 +71,7 @@ def _in_gauss(field: xr.Variable) -> xr.Variable:
 
 def _axis(ds: xr.Dataset | xr.DataArray, name: str) -> tuple[float, float]:
     """Return the first position on an axis, and its step."""
-    positions = ds[name].to_numpy().astype(float)
+    positions = ds.coords.variables[name].to_numpy().astype(float)
     if not positions.size:
         raise InputError(f"the cube has no pixels along {name}")
     steps = np.diff(positions) if positions.size > 1 else np.ones(1)
@@ -92,13 +92,14 @@ def frames(ds: xr.Dataset | xr.DataArray) -> list[Frame]:
     """
     needed = [field.name for field in _FIELDS if field.default is MISSING]
     missing = [name for name in needed if name not in ds.coords]
-    missing += [name for name in ("y", "x") if name not in ds.indexes]
+    missing += [name for name in ("y", "x") if name not in ds.xindexes]
     if missing:
         raise InputError(f"not an image cube as read_images gives: it lacks {', '.join(missing)}")
+    coords = ds.coords.variables  # A DataArray of each would copy all the others.
     columns = {
-        field.name: np.broadcast_to(ds.coords[field.name].to_numpy(), ds["time"].size)
+        field.name: np.broadcast_to(coords[field.name].to_numpy(), coords["time"].size)
         for field in _FIELDS
-        if field.name in ds.coords
+        if field.name in coords
     }
     for name in ("x", "y"):
         first, step = _axis(ds, name)
