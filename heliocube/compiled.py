@@ -1,6 +1,7 @@
 """The one way to compile a numba kernel."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Literal, ParamSpec, TypeVar
 
 from numba import njit
@@ -20,13 +21,13 @@ def kernel(
     The machine code is kept between runs, unless there is no folder to write it to. The options
     are those of `numba.njit`.
     """
-    options = {"nogil": True, "fastmath": fastmath, "inline": inline, "error_model": error_model}
+    jit = partial(njit, nogil=True, fastmath=fastmath, inline=inline, error_model=error_model)
 
     def compile_(function: Callable[P, R]) -> Callable[P, R]:
         try:
-            return njit(cache=True, **options)(function)
+            return jit(function, cache=True)
         except RuntimeError:
             # Numba's refusal when both the install and the home folder are read-only.
-            return njit(**options)(function)
+            return jit(function)
 
     return compile_

@@ -14,6 +14,7 @@ from heliocube.notes import counted
 def ingest(
     inputs: Annotated[list[str], Argument(help="Files or folders.", metavar="INPUT...")],
     store: Annotated[str, Option(help="The store, local or an fsspec URL.")],
+    spacecraft: o.Spacecraft = None,
     cadence: o.Cadence = None,
     quality: o.Quality = None,
     columns: o.Columns = None,
@@ -24,7 +25,15 @@ def ingest(
     scheduler: o.Scheduler = None,
 ) -> None:
     """Create or extend a store of solar wind, images or synoptic maps."""
-    options = o.reading(quality, columns, units, cadence=cadence, day_first=day_first, swics=swics)
+    options = o.reading(
+        quality,
+        columns,
+        units,
+        spacecraft=spacecraft,
+        cadence=cadence,
+        day_first=day_first,
+        swics=swics,
+    )
     with job(workers, scheduler):
         from heliocube.io import cubes
         from heliocube.store import kind_of

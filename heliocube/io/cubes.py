@@ -2,42 +2,26 @@
 
 import contextlib
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import PurePath
-from typing import Literal, TypeAlias, TypedDict, Unpack, overload
+from typing import Literal, TypeAlias, Unpack, get_args, overload
 
 import pandas as pd
 import xarray as xr
 
 from heliocube import store as stores
-from heliocube.aliases import Duration, Instant
 from heliocube.errors import InputError
 from heliocube.geometry import Images, cubes_in
 from heliocube.io import images, synoptic, wind
 from heliocube.io.images.read import as_tree
 from heliocube.io.images.scan import ImageInputs
-from heliocube.io.paths import Paths, expand, listed, reusable
+from heliocube.io.images.stored import BATCH_SIZE, ImagesIngested
+from heliocube.io.paths import expand, listed, reusable
 from heliocube.store.faults import ChangedStoreError
 
 Kind: TypeAlias = Literal["wind", "images", "synoptic"]
-Inputs: TypeAlias = Paths | ImageInputs | pd.DataFrame | xr.Dataset
-_OPTIONS_OF_IMAGES = {"batch_size"}
+Inputs: TypeAlias = wind.WindInputs | ImageInputs | xr.Dataset
 _TRIES = 3
-
-
-class IngestOptions(TypedDict, total=False):
-    """The options of `read_wind`, and `batch_size` for images."""
-
-    cadence: Duration | None
-    quality: str | Sequence[int] | None
-    columns: Mapping[str, str] | None
-    units: Mapping[str, str] | None
-    start: Instant | None
-    end: Instant | None
-    day_first: bool | None
-    swics: str | None
-    spacecraft: str | None
-    batch_size: int
 
 
 def _kind_of(paths: Inputs, store: stores.Location) -> Kind:
@@ -52,8 +36,9 @@ def _kind_of(paths: Inputs, store: stores.Location) -> Kind:
     if any(hasattr(item, "wcs") or hasattr(item, "maps") for item in items):
         return "synoptic" if synoptic.is_synoptic(paths) else "images"
     held = stores.kind_of(store)
-    if held in ("wind", "images", "synoptic"):
-        return held
+    for kind in get_args(Kind):
+        if kind == held:
+            return kind
     if synoptic.is_synoptic(paths):
         return "synoptic"
     return "images" if any(map(images.is_fits, expand(paths))) else "wind"
@@ -64,8 +49,9 @@ def ingest(
     store: stores.Location,
     *,
     track: Callable[[Sequence], Iterable] = iter,
-    **options: Unpack[IngestOptions],
-) -> Mapping[str, object]:
+    batch_size: int | None = None,
+    **options: Unpack[wind.ReadOptions],
+) -> wind.IngestedWind | ImagesIngested:
     """Create or extend a store of solar wind, of images or of synoptic maps.
 
     Files may come in any order, and those already stored are passed over. A run that was cut
@@ -80,6 +66,8 @@ def ingest(
         A local folder or an fsspec URL.
     track : callable, optional
         Wraps the list of files or batches, to show progress.
+    batch_size : int, optional
+        For images, how many go in each all-or-nothing write.
     **options
         For wind, those of `read_wind`; they must be the same each time for one store.
 
@@ -92,14 +80,16 @@ def ingest(
     # A run that finds nothing to add must still finish the commit of one that was killed.
     stores.recover(store)
     kind = _kind_of(paths, store)
+    if options and kind != "wind":
+        these = "images" if kind == "images" else "synoptic maps"
+        raise InputError(f"{', '.join(options)} applies to solar wind, and these are {these}")
+    if batch_size is not None and kind != "images":
+        raise InputError("batch_size applies only to images")
     if kind == "wind":
         return wind.ingest_wind(paths, store, track=track, **options)
     if kind == "images":
-        if unknown := sorted(options.keys() - _OPTIONS_OF_IMAGES):
-            raise InputError(f"{', '.join(unknown)} applies to solar wind, and these are images")
-        return images.ingest_images(paths, store, track=track, **options)
-    if options:
-        raise InputError(f"{', '.join(options)} does not apply to synoptic maps")
+        size = BATCH_SIZE if batch_size is None else batch_size
+        return images.ingest_images(paths, store, track=track, batch_size=size)
     return synoptic.ingest_synoptic(paths, store, track=track)
 
 

@@ -186,7 +186,7 @@ class Changing(_View):
     async def set(self, key: str, value: Buffer) -> None:
         """Stage a value."""
         self._check_writable()
-        content = memoryview(value.as_numpy_array())
+        content = value.as_numpy_array().data
         await asyncio.to_thread(self.stage.folder.write, self.stage.new(key), content)
 
     async def delete(self, key: str) -> None:

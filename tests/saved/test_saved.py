@@ -74,3 +74,11 @@ def test_a_cut_chunk_or_a_lost_time_is_named(wind, array):
     for call in (lambda: hc.open(wind).compute(), lambda: check(wind)):
         with pytest.raises(hc.InputError, match=f"damaged: .* of the array {array} "):
             call()
+
+
+def test_wind_maps_back_to_the_sun_from_near_earth(saved):
+    wind = hc.open(saved / "wind")
+    expected = hc.read_wind(wind[["proton_speed"]].reset_coords(drop=True).compute()).wind.backmap()
+    for name, values in wind.wind.backmap().data_vars.items():
+        if values.dtype.kind == "f":
+            np.testing.assert_allclose(values, expected[name], rtol=0.02, atol=0.5)
