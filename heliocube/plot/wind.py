@@ -130,10 +130,10 @@ def class_shares(labels: xr.DataArray, ax: Axes | None = None) -> Axes:
     """
     sample = even_sample(labels.to_dataset(name="label"))["label"]
     ax = layout.axes(ax, (10.4, 2.8), Margins(right=room_for_classes(sample), bottom=0.45, top=0.2))
-    time = sample["time"].to_numpy().view(np.int64)
+    time = sample["time"].to_numpy().astype("M8[ns]").view(np.int64)
     bars = np.clip(len(time) // _SAMPLES_A_BAR, 1, _MOST_BARS)
-    edges = np.linspace(time[0], time[-1] + 1, bars + 1)
-    stamps = edges.astype(sample["time"].dtype)
+    edges = np.linspace(time[0] - 1e9, time[-1] + 1e9, bars + 1)  # a second to spare
+    stamps = edges.astype("M8[ns]")
     total, below = np.maximum(np.histogram(time, edges)[0], 1), np.zeros(bars)
     for value, name, color in [*style.classes_of(sample), style.UNCLASSIFIED]:
         above = below + 100 * np.histogram(time[sample.values == value], edges)[0] / total

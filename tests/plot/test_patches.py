@@ -53,6 +53,22 @@ def test_gallery_is_north_up(study):
         np.testing.assert_array_equal(upright, flipped)
 
 
+def test_gallery_has_noaa_numbers_and_one_scale(study):
+    cube, regions, *_, clusters = study
+    panels = [ax for ax in clusters.plot.gallery(cube, regions, 3) if ax.images]
+    assert len({(ax.get_xlim(), ax.get_ylim(), ax.images[0].get_clim()) for ax in panels}) == 1
+    assert len({tuple(ax.images[0].get_extent()) for ax in panels}) > 1
+    numbers = {f"NOAA {number}" for number in regions.noaa.values}
+    assert {ax.get_title().partition(",")[0] for ax in panels} <= numbers
+
+
+def test_gallery_of_synoptic_maps(data):
+    maps = hc.read_synoptic(sorted((data / "sun/synoptic/hmi").iterdir())[20])
+    rows = maps.sun.regions().sortby("unsigned_flux").isel(region=[-1])
+    (ax,) = figures.gallery(maps, rows, rows.region * 0)
+    assert ax.images[0].get_array().max() == pytest.approx(rows.b_max.item(), rel=0.01)
+
+
 def test_sweep_draws_a_line_for_each_count(study):
     ari = study[5].patches.sweep(study[5], study[1], weights=[0, 1])
     np.testing.assert_array_equal(
