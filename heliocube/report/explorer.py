@@ -27,12 +27,16 @@ Columns: TypeAlias = dict[str, np.ndarray | list[str]]
 
 
 class Heading(NamedTuple):
-    """A column of a sortable table. Numbers have a `format`, as Bokeh spells it."""
+    """A column of a sortable table.
+
+    Numbers have a `format`, as Bokeh spells it. Text may be `sorted_by` a column of numbers.
+    """
 
     field: str
     title: str
     width: int
     format: str | None = None
+    sorted_by: str | None = None
 
 
 def milliseconds(times: ArrayLike) -> np.ndarray:
@@ -61,6 +65,8 @@ def cells(table: pd.DataFrame, headings: Sequence[Heading]) -> Columns:
         if heading.field in table:
             values = table[heading.field]
             columns[heading.field] = values.to_numpy(float) if heading.format else texts(values)
+            if heading.sorted_by:
+                columns[heading.sorted_by] = table[heading.sorted_by].to_numpy(float)
     return columns
 
 
@@ -109,13 +115,17 @@ def sortable(
 ) -> models.DataTable:
     """Return a table of those `headings` that `source` has. Its cells hold text, never markup."""
     columns = []
-    for field, title, width, pattern in headings:
+    for field, title, width, pattern, sorted_by in headings:
         if field not in source.data:
             continue
         column = models.TableColumn(field=field, title=title, width=width)
         if pattern is not None:
             column.default_sort = "descending"
             column.formatter = models.NumberFormatter(format=pattern, nan_format=DASH)
+        if sorted_by is not None:
+            # In this template, "<%-" escapes what it prints.
+            escaped = models.HTMLTemplateFormatter(template=f"<%- {field} %>")
+            column.update(field=sorted_by, formatter=escaped, default_sort="descending")
         columns.append(column)
     return models.DataTable(
         source=source,

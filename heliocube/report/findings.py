@@ -2,11 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 import pandas as pd
 import xarray as xr
+
+from heliocube.summary import Summary
 
 if TYPE_CHECKING:
     from heliocube.models.region_classifier import RegionClassifier
@@ -36,6 +38,20 @@ class Record:
     skipped: Sequence[str] = ()
     simulated: bool = False
     model: str | None = None
+
+    @classmethod
+    def of(cls, summary: Summary) -> Self:
+        """Take it from a job's summary."""
+        return cls(
+            start=np.datetime64(summary["start"]),
+            end=np.datetime64(summary["end"]),
+            headline=summary["headline"],
+            inputs=summary["inputs"],
+            notes=summary["notes"],
+            skipped=summary["skipped"],
+            simulated=summary["simulated"],
+            model=summary["model"],
+        )
 
 
 @dataclass(frozen=True)

@@ -206,6 +206,8 @@ def _footpoints(page: Report, found: WindFindings) -> None:
         caption += (
             f" Over all rotations, the model has the measured sector {share:.0%} of the time."
         )
+    if credit := found.maps.attrs.get("credit"):
+        caption += f" {credit}"
     page.figure(corona.corona_map(found.maps, footpoints, types), caption)
     if types is not None and "source_type" in footpoints:
         counts = compare.matching_matrix(types, footpoints["source_type"])

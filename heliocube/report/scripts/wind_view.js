@@ -71,7 +71,7 @@ function draw() {
   nodes.data = {...nodes.data, hits, radius: hits.map(count => 0.55 * Math.sqrt(count / most))}
 
   const [inView, picked, drawn] = [chosen.length + others.length, chosen.length, rows.length]
-  status.text = `${inView.toLocaleString("en")} samples in view`
+  status.text = `${inView.toLocaleString("en")} ${inView == 1 ? "sample" : "samples"} in view`
     + (picked < inView ? `, ${picked.toLocaleString("en")} chosen` : "")
     + (drawn < inView ? ". Their peaks and troughs are drawn; zoom in for all." : ".")
 }
