@@ -61,7 +61,9 @@ class Snapshot:
     def chunks(self, array: str) -> list[str]:
         """List the chunks that an array has. The others hold only its fill value."""
         if self.root.ledgers is None:
-            return sorted({*filter(is_chunk, self.folder.files(array)), *self._time_chunks(array)})
+            return sorted(
+                {*filter(is_chunk, self.folder.files(array)), *self._certain_chunks(array)}
+            )
         ledger = self.root.ledgers[array]
         paged = [chunk for page in ledger["pages"] for chunk in self.page(array, page)]
         return [*paged, *ledger["chunks"]]
@@ -122,7 +124,7 @@ class Snapshot:
         array, chunk = place
         content = committed_file(self.folder, key)
         self.require_current()
-        if content is None and chunk in self._time_chunks(array):
+        if content is None and chunk in self._certain_chunks(array):
             raise self._damage(array, chunk, "is missing")
         if content is not None and not _unpacks(
             content, self.root.nodes[array]["codecs"][-1]["name"]
@@ -130,13 +132,18 @@ class Snapshot:
             raise self._damage(array, chunk, "cannot be decompressed")
         return content
 
-    def _time_chunks(self, array: str) -> list[str]:
-        """List the chunks of a time axis, which cannot be absent: that would mean 1970."""
+    def _certain_chunks(self, array: str) -> list[str]:
+        """List the chunks that an array must have, as far as can be told without checksums."""
         node = self.root.nodes[array]
-        if node["attributes"].get("units") != TIME_UNITS or len(node["shape"]) != 1:
-            return []
-        length = node["chunk_grid"]["configuration"]["chunk_shape"][0]
-        return [f"c/{index}" for index in range(math.ceil(node["shape"][0] / length))]
+        shape, chunk = node["shape"], node["chunk_grid"]["configuration"]["chunk_shape"]
+        if node["attributes"].get("units") == TIME_UNITS and len(shape) == 1:
+            # An absent chunk of times would mean 1970.
+            return [f"c/{index}" for index in range(math.ceil(shape[0] / chunk[0]))]
+        is_model = self.root.attrs.get("heliocube_kind") == "model"
+        if is_model and shape == chunk and self.folder.is_local_folder(f"{array}/c"):
+            # A model is written once, so that folder was made for its only chunk.
+            return ["/".join(["c", *("0" for _ in shape)])]
+        return []
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Snapshot):

@@ -82,3 +82,14 @@ def test_wind_maps_back_to_the_sun_from_near_earth(saved):
     for name, values in wind.wind.backmap().data_vars.items():
         if values.dtype.kind == "f":
             np.testing.assert_allclose(values, expected[name], rtol=0.02, atol=0.5)
+
+
+def test_a_model_s_lost_chunk_is_named(saved, tmp_path):
+    shutil.copytree(saved / "models/kmeans", tmp_path, dirs_exist_ok=True)
+    chunks = [path for path in tmp_path.rglob("0") if path.is_file()]
+    assert chunks
+    for chunk in chunks:
+        aside = chunk.rename(tmp_path / "aside")
+        with pytest.raises(hc.InputError, match="is missing"):
+            hc.load_model(tmp_path)
+        aside.rename(chunk)
