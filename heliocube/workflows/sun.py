@@ -145,19 +145,20 @@ def run_sun(
             return run.published
         saved = SavedSurvey(run, survey, batch)
         saved.make()
+        sound = saved.without_damaged(images)
         with step("Tracking regions"):
             table = tracking.track(xr.concat(list(saved.regions(_HELD)), "region"))
             if events is not None:
                 table = flare_counts.flares(table, events)
         with step("Clustering regions"):
-            clustered = clustering.run(saved.images, table)
+            clustered = clustering.run(sound, table)
         with step("Writing the results"):
             clustered.model.save(run.product("model.zarr"))
             _write_tables(run, saved, clustered.table)
         spots = store.read(run.product("result.zarr"), "spots")
         summary = _summarize(images, saved, clustered, spots, [groups, events], model)
         with step("Drawing the report"):
-            findings = _findings(summary, saved, clustered, spots, events)
+            findings = _findings(summary, sound, saved, clustered, spots, events)
             run.write_text("report.html", sun_report(findings))
         return run.publish(summary | clustered.summary())
 
@@ -266,6 +267,7 @@ def _notes(summary: SunSummary, record: Attributes) -> list[str]:
 
 def _findings(
     summary: SunSummary,
+    images: Images,
     saved: SavedSurvey,
     clustered: Clustered,
     spots: xr.Dataset,
@@ -283,7 +285,7 @@ def _findings(
             model=summary["model"],
         ),
         frames=summary["frames"],
-        images=saved.images,
+        images=images,
         masks=saved.masks.open(),
         settings=saved.survey.settings,
         table=clustered.table,

@@ -67,9 +67,10 @@ class SavedSurvey:
         in_time = np.lexsort((timeline.coordinate("cutout_number"), timeline.time))
         self._batches = [in_time[span] for span in spans(len(timeline), batch)]
 
-    @property
-    def images(self) -> Images:
-        """The input again, without its damaged images."""
+    def without_damaged(self, images: Images) -> Images:
+        """Return the job's input again, with its damaged images marked absent."""
+        if not self.record.damaged:
+            return images
         cubes = dict(zip(self.survey.paths, self.survey.timeline.cubes, strict=True))
         return cubes["/"] if list(cubes) == ["/"] else xr.DataTree.from_dict(cubes)
 

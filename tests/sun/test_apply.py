@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 
 from heliocube import store
 from heliocube.geometry import cube_coords
+from heliocube.sun import strong_field
 from heliocube.sun.apply import Mapper
 from heliocube.sun.settings import DEFAULTS
 from heliocube.workflows.cluster import computing
@@ -83,12 +84,18 @@ def test_each_frame_is_read_once(plant, mission, tmp_path, chunk):
 
 
 def test_masks_and_rows_share_their_scenes(mission, monkeypatch):
-    from heliocube.sun import strong_field
-
     calls, detect = [], strong_field.detect
     monkeypatch.setattr(strong_field, "detect", lambda *args: calls.append(1) or detect(*args))
     dask.compute(*mission.chunk(time=1).sun.survey())
     assert len(calls) == 8
+
+
+def test_runs_of_frames_find_each_ones_seeds_once(mission, expected, monkeypatch):
+    calls, seeds = [], strong_field.seeds
+    monkeypatch.setattr(strong_field, "seeds", lambda *args: calls.append(1) or seeds(*args))
+    monkeypatch.setattr("heliocube.sun.apply.FEWEST_RUNS", 2)
+    xr.testing.assert_identical(mission.chunk(time=1).sun.regions(), expected[1])
+    assert len(calls) == 9
 
 
 def test_only_what_is_needed_is_read(plant, mission):

@@ -35,6 +35,20 @@ def test_background_is_a_closing_that_ignores_missing_pixels(shape, radius, seed
 
 
 @quick
+@given(st.tuples(st.integers(20, 90), st.integers(20, 90)), st.integers(1, 12), seeds)
+def test_skipping_the_quiet_sun_loses_no_spot(shape, radius, seed):
+    rng = np.random.default_rng(seed)
+    image = ndimage.gaussian_filter(rng.normal(1, 0.2, shape), 2) * np.linspace(0.8, 1, shape[1])
+    image = (image * np.where(rng.random(shape) < 0.002, 0.88, 1)).astype("f4")
+    image[rng.random(shape) < 0.02] = np.nan
+    whole = sunspots.background(image, radius)
+    quick = sunspots.background_of_spots(image, radius, 0.1)
+    near = ndimage.binary_dilation(image / whole < 0.9, np.ones((3, 3)))
+    np.testing.assert_array_equal(image / quick < 0.9, image / whole < 0.9)
+    np.testing.assert_array_equal(quick[near], whole[near])
+
+
+@quick
 @given(shapes, st.floats(0, 1), st.sampled_from([0, 1, 1.5, 4.2, 10]), seeds)
 def test_grow_and_drop_specks_match_scipy(shape, share, radius, seed):
     mask = np.random.default_rng(seed).random(shape) < share**3

@@ -4,6 +4,7 @@ import re
 import shutil
 
 import numpy as np
+import pandas as pd
 import pytest
 import xarray as xr
 from astropy.io import fits
@@ -123,3 +124,58 @@ def test_flares_of_2002(table, data):
     assert found.flare_count.max() > 3
     between = table.assign(time=table.time + np.timedelta64(1000, "D"))
     assert (between.sun.flares(lists).flare_count == -1).all()
+
+
+@pytest.fixture(scope="module")
+def disks(data):
+    return hc.read_images(data / "sun/mdi").sun.regions(srs=data / "catalogs/srs").to_dataframe()
+
+
+def test_the_limb_and_the_umbrae_of_2002(table):
+    rows = table.to_dataframe().set_index("noaa")
+    assert not rows.reliable[9876]
+    assert rows.spot_area[9876] == 0
+    assert rows.unsigned_flux.idxmax() == 9885
+    # Debrecen's. The histogram's cut gave 254, 57 and 19.
+    assert rows.umbra_area[[9885, 9887, 9886]].tolist() == pytest.approx([161, 85, 41], rel=0.4)
+
+
+def test_real_groups_are_whole_and_obey_hales_law(disks, data):
+    assert disks.query("noaa == 11112").flux_imbalance.item() < 0.2
+    bipoles = disks.query("noaa > 0 and obeys_hale >= 0")
+    assert len(bipoles) > 20
+    assert bipoles.obeys_hale.mean() > 0.85
+    assert bipoles.tilt.median() > 0  # Joy's law
+    assert (disks.query("noaa == 0").kind == 0).all()
+    (path,) = data.glob("sun/sharp/*13561*magnetogram*")
+    assert hc.read_images(path).sun.regions().flux_imbalance < 0.3
+
+
+def test_log_r_of_a_binned_frame_is_nan(pair):
+    binned = pair.coarsen(x=2, y=2).mean()
+    assert binned.sun.regions().log_r.isnull().all()
+    assert binned.sun.r_value().log_r.isnull()
+
+
+def test_the_passage_of_11158(data, tmp_path):
+    paths = sorted(data.glob("sun/harp377/*"))[30:]
+    table = hc.read_cutouts(paths).sun.regions()
+    rows = table.to_dataframe().set_index("source_file")
+    assert [set(rows[name]) for name in ("harp", "noaa", "track")] == [{377}, {11158}, {1}]
+    good = rows[rows.reliable]
+    assert 55 < good.longitude.max() < 62
+    assert (good.log_r > 4.5).all()
+    assert good.emergence_rate[1:].notna().all()
+    header = {path.name: fits.getval(path, "USFLUX", 1) for path in paths}
+    ratio = (good.unsigned_flux / pd.Series(header)).dropna()
+    assert (ratio / ratio.median() - 1).abs().max() < 0.2
+
+    hc.ingest(paths[:6], tmp_path / "in.zarr")
+    xr.testing.assert_equal(
+        hc.open(tmp_path / "in.zarr").sun.regions(), table.isel(region=slice(6))
+    )
+
+
+def test_deltas_of_real_sharps(data):
+    rows = hc.read_cutouts(data / "sun/sharp").sun.regions().to_dataframe().set_index("noaa")
+    assert rows.has_delta[[11158, 14182, 14221, 14275]].tolist() == [1, 0, 0, 0]

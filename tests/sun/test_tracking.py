@@ -31,6 +31,11 @@ def table(hours, **columns):
         ([0, 2, 2], {"latitude": [10.0, 10, 12], "unsigned_flux": [1e22, 1e20, 9e21]}, [1, 2, 1]),
         ([0, 2, 4], {"latitude": [10.0, 18, 18], "noaa": [7, 7, 8]}, [1, 1, 2]),
         ([0, 2, 4], {"noaa": [0, 7, -1]}, [1, 1, 1]),
+        ([0, 200, 202], {"noaa": [7, 7, 8]}, [1, 1, 2]),
+        ([0, 2, 4], {"noaa": [7, 0, 8]}, [1, 1, 2]),
+        ([0, 2, 200], {"harp": [7, 8, 7], "noaa": [0, 0, 5]}, [1, 2, 1]),
+        ([0, 2], {"harp": 7, "instrument": ["MDI", "HMI"], "latitude": [10.0, -20]}, [1, 2]),
+        ([0, 2, 2], {"unsigned_flux": [1e22, np.nan, np.nan], "area": [999.0, 50, 900]}, [1, 2, 1]),
         ([], {}, []),
     ],
 )
@@ -49,6 +54,15 @@ def test_tracks_ignore_row_order_and_later_frames(seed):
     assert shuffled.track.sortby("region").equals(whole.track)
     early = rows.isel(region=rows.time < START + pd.Timedelta("60h")).sun.track()
     assert early.track.equals(whole.track.sel(region=early.region))
+
+
+def test_the_compiled_loop_links_as_the_interpreted_one(monkeypatch):
+    rng = np.random.default_rng(0)
+    columns = {"latitude": rng.uniform(0, 30, 150), "noaa": rng.integers(-20, 5, 150)}
+    rows = table(np.sort(rng.integers(0, 30, 150)) * 10, **columns)
+    interpreted = rows.sun.track()
+    monkeypatch.setattr("heliocube.sun.linking.INTERPRETED_ROWS", 0)
+    assert rows.sun.track().equals(interpreted)
 
 
 def test_selection():

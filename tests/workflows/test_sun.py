@@ -227,3 +227,28 @@ def test_real_cutouts_of_two_kinds(data, tmp_path):
     stored = read_tree(tmp_path / "result.zarr")["masks"]
     for name, masks in hc.read_cutouts(data / "sun/sharp").sun.segment().children.items():
         assert stored[name]["log_r"].values == masks["log_r"].values
+
+
+def test_continuum_alone_gives_spots_and_corrupt_frames_are_counted(tmp_path):
+    cube = mission(frames=2)[0].drop_vars("magnetogram")
+    cube = cube.assign_coords(instrument=("time", ["HMI"] * 2), quality=("time", [0, 0x200]))
+    summary = run_sun(cube, tmp_path, batch=1)
+    spots, expected = pd.read_csv(tmp_path / "spots.csv"), cube.sun.spots()
+    assert summary["spots"] == len(spots) > 0
+    assert summary["corrupt_frames"] == 1
+    assert not spots.reliable[spots.time == spots.time.max()].any()
+    np.testing.assert_allclose(spots.spot_area, expected.spot_area)
+    stored = hc.open(tmp_path / "result.zarr", group="spots")
+    np.testing.assert_array_equal(stored.spot, expected.spot)
+
+
+def test_one_job_takes_both_instruments(data, tmp_path, no_report):
+    files = [
+        *data.glob("sun/mdi/*20110401*"),
+        *data.glob("sun/hmi/*"),
+        *data.glob("sun/smarp/*mag*"),
+    ]
+    summary = run_sun(files, tmp_path, srs=data / "catalogs/srs")
+    assert not summary["skipped"]
+    assert set(table(tmp_path).instrument) == {"MDI", "HMI"}
+    assert len(hc.open(tmp_path / "result.zarr", group="masks").children) == 3
