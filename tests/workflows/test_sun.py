@@ -2,6 +2,7 @@ import json
 import shutil
 import subprocess
 import sys
+from html import unescape
 
 import numpy as np
 import pandas as pd
@@ -157,7 +158,7 @@ def test_empty_frames_pass_and_none_differs_from_no_data(tmp_path):
         table(tmp_path).groupby("time").spot_area.max(), [0, np.nan, np.nan]
     )
     assert "clustering needs 4 regions" in summary["not_clustered_because"]
-    assert summary["not_clustered_because"] in (tmp_path / "report.html").read_text()
+    assert summary["not_clustered_because"] in unescape((tmp_path / "report.html").read_text())
     with pytest.raises(hc.InputError, match="no clusters to apply"):
         run_sun(cube, tmp_path / "again", model=tmp_path / "model.zarr")
 
