@@ -139,12 +139,12 @@ def print_types(omni, found, typed):
     show("ICME probability", reliability(np.array(list(found.icmes.values())), listed))
 
 
-def print_scores(model, folds, missions, typed, streams):
+def print_scores(model, folds, missions, typed, streams, others):
     def judged(mission, hours):
         return decide(hours, folds.scores(hours, mission.years), model)
 
     table = {}
-    for mission in missions:
+    for mission in [*missions, *others]:
         table[mission.name] = model_scores(mission, judged(mission, mission.hours))
         table[f"{mission.name}, cool protons"] = icme_scores(mission, *cool_protons(mission))
     show("ICMEs", table)

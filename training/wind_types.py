@@ -2,9 +2,9 @@
 
     python training/wind_types.py DATA [--seed 0] [--out heliocube/wind/types/model.npz]
 
-DATA holds the files named in `read_archive`; docs/wind-types.md says where they come from. Networks
-are first trained with each fold of whole years left out. Their scores on those years give the
-calibration and the printed tables. The model that is saved is then trained on all the years.
+DATA holds the files named in `read_archive`; docs/wind-types.md says where they come from. First
+a network is trained for each fold of whole years left out. The scores on those years give the
+calibration and the printed tables. The network that is saved is then trained on all the years.
 """
 
 import argparse
@@ -130,6 +130,16 @@ def read_archive(data):
     return missions, typed, hc.read_events(data / "catalogs/streams/collin_hss_list.csv")
 
 
+def read_others(data, omni):
+    """Return ACE's tables, which are only scored: OMNI's events, by gappier instruments."""
+    others = []
+    for years in ("2002_2004", "1999_2010"):
+        cube = hc.read_wind(data / f"wind/tables/ace_{years}.csv", cadence="1h")
+        hours, labels = verdict.columns_at_1au(cube), np.int8([parts_of(cube, omni.icmes)])
+        others.append(Mission(f"ACE {years}", cube, hours, omni.icmes, labels, 0))
+    return others
+
+
 def spoiled(hours, rng):
     """Return a stretch of hours as another instrument, or a worse one, might have measured it."""
     hours = {name: values.copy() for name, values in hours.items()}
@@ -249,8 +259,8 @@ def train(missions, allowed, epochs, rng):
 
 
 @torch.no_grad()
-def as_model(networks, missions):
-    """Return the networks as plain arrays, not yet calibrated."""
+def as_model(network, missions):
+    """Return a network as plain arrays, not yet calibrated."""
 
     def with_bias(layer):
         return np.column_stack([layer.weight[:, :, 0], layer.bias])
@@ -261,11 +271,11 @@ def as_model(networks, missions):
     kept = np.arange(9).reshape(3, 3)[[PART, AMBIENT_TYPE]].ravel()
     years = [(m.name, m.years[m.measured].min(), m.years[m.measured].max()) for m in missions]
     return TypeModel(
-        entry=np.array([with_bias(n.entry) for n in networks]),
-        layers=np.array([[stacked(layer) for layer in n.layers] for n in networks]),
-        layer_biases=np.array([[la.bias[:, None].numpy() for la in n.layers] for n in networks]),
+        entry=with_bias(network.entry),
+        layers=np.array([stacked(layer) for layer in network.layers]),
+        layer_biases=np.array([layer.bias[:, None].numpy() for layer in network.layers]),
         dilations=np.array(DILATIONS),
-        exit=np.array([with_bias(n.exit)[kept] for n in networks]),
+        exit=with_bias(network.exit)[kept],
         calibration=np.eye(6, 7, dtype=np.float32),
         icme_odds=np.zeros(3),
         stream_odds=np.zeros(3),
@@ -274,8 +284,8 @@ def as_model(networks, missions):
 
 
 def fit(missions, allowed, options, seed):
-    rngs = np.random.default_rng(seed).spawn(options.networks)
-    return as_model([train(missions, allowed, options.epochs, rng) for rng in rngs], missions)
+    (rng,) = np.random.default_rng(seed).spawn(1)
+    return as_model(train(missions, allowed, options.epochs, rng), missions)
 
 
 @dataclass(frozen=True)
@@ -295,10 +305,10 @@ class Folds:
 
     def scores(self, hours, years):
         """Score each hour by the model that left its year out."""
-        inputs, folds = network_inputs(hours), years % len(self.models)
+        folds = years % len(self.models)
         scores = np.zeros((6, len(years)), np.float32)
         for fold in np.unique(folds):
-            scores[:, folds == fold] = self.models[fold].scores(inputs)[:, folds == fold]
+            scores[:, folds == fold] = self.models[fold].scores(hours)[:, folds == fold]
         return scores
 
 
@@ -340,7 +350,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path)
     parser.add_argument("--out", type=Path, default=SHIPPED)
-    for name, default in {"seed": 0, "folds": 5, "networks": 1, "epochs": 80}.items():
+    for name, default in {"seed": 0, "folds": 5, "epochs": 80}.items():
         parser.add_argument(f"--{name}", type=int, default=default)
     options = parser.parse_args()
     torch.set_num_threads(1)  # Sums on several threads are not repeatable.
@@ -351,7 +361,7 @@ def main():
     model = fit(missions, everything, options, [options.seed, 0])
     model = calibrated(model, omni, folds.scores(omni.hours, omni.years), streams)
     np.savez_compressed(options.out, allow_pickle=False, **asdict(model))
-    print_scores(model, folds, missions, typed, streams)
+    print_scores(model, folds, missions, typed, streams, read_others(options.data, omni))
 
 
 if __name__ == "__main__":

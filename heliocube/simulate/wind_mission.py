@@ -1,18 +1,20 @@
 """A simulated ACE mission: recurrent fast streams, slow wind, compressions, ICMEs and gaps."""
 
 from functools import partial
-from typing import Any
 
 import dask.array as da
 import numpy as np
 import pandas as pd
 import xarray as xr
+from numpy.typing import ArrayLike
 
-from heliocube import variables
+from heliocube import missions, variables
+from heliocube.aliases import Duration, Instant
 from heliocube.errors import InputError
 from heliocube.geometry import SOLAR_RADIUS, angular_distance, earth_ephemeris, rotate_longitude
 from heliocube.simulate.noise import Noise
 
+SOURCE = "ACE"
 START = "2002-01-01"
 HOUR = np.timedelta64(1, "h")
 ROTATION_HOURS = 27.2753 * 24
@@ -24,13 +26,14 @@ NAMES = (
 )
 
 
-def _hours(times: Any) -> np.ndarray:
+def _hours(times: ArrayLike) -> np.ndarray:
     return np.asarray((np.asarray(times, "M8[ns]") - np.datetime64(0, "ns")) / HOUR)
 
 
-def _distance(launch: Any) -> np.ndarray:
+def _distance(launch: np.ndarray) -> np.ndarray:
     """Return the kilometres from the source surface to L1."""
-    return np.asarray(0.99 * earth_ephemeris(launch).distance - 2.5 * SOLAR_RADIUS) / 1e3
+    observer = missions.earth_share(SOURCE) * earth_ephemeris(launch).distance
+    return np.asarray(observer - 2.5 * SOLAR_RADIUS) / 1e3
 
 
 def _facing_regions(regions: pd.DataFrame, launches: np.ndarray) -> np.ndarray:
@@ -52,7 +55,7 @@ def _facing_regions(regions: pd.DataFrame, launches: np.ndarray) -> np.ndarray:
 def wind_events(
     days: float = 365,
     *,
-    start: Any = START,
+    start: Instant = START,
     regions: pd.DataFrame | None = None,
     random_state: int = 0,
 ) -> pd.DataFrame:
@@ -160,8 +163,8 @@ def _render(times: np.ndarray, events: np.ndarray, seed: int, gaps: bool) -> np.
 def wind(
     days: float = 365,
     *,
-    start: Any = START,
-    cadence: Any = "1h",
+    start: Instant = START,
+    cadence: Duration = "1h",
     regions: pd.DataFrame | None = None,
     gaps: bool = True,
     random_state: int = 0,
@@ -222,6 +225,6 @@ def wind(
     )
     arrays = {name: ("time", values[row], variables.attrs(name)) for row, name in enumerate(NAMES)}
     ds = xr.Dataset(
-        arrays, {"time": time}, {"simulated": 1, "source": "ACE", "inputs": ["simulated"]}
+        arrays, {"time": time}, {"simulated": 1, "source": SOURCE, "inputs": ["simulated"]}
     )
     return ds.assign(true_family=ds["true_family"].astype(np.int8))

@@ -158,6 +158,7 @@ def test_shares_by_year_are_plain_counts(types):
 def test_training_repeats_and_numpy_runs_the_same_network(monkeypatch, simulated_wind):
     import torch
 
+    monkeypatch.setattr("heliocube.wind.types.network.BLOCK_HOURS", 3000)
     monkeypatch.syspath_prepend(Path(__file__).parents[2] / "training")
     import wind_types as script
 
@@ -172,8 +173,8 @@ def test_training_repeats_and_numpy_runs_the_same_network(monkeypatch, simulated
     everything = [np.ones(len(parts), bool)]
     first, again = (script.train([mission], everything, 2, np.random.default_rng(1)) for _ in "ab")
     inputs = network_inputs(hours)
-    scores = script.as_model([first], [mission]).scores(inputs)
-    np.testing.assert_array_equal(scores, script.as_model([again], [mission]).scores(inputs))
+    scores = script.as_model(first, [mission]).scores(hours)
+    np.testing.assert_array_equal(scores, script.as_model(again, [mission]).scores(hours))
     with torch.no_grad():
         expected = first(torch.from_numpy(inputs)[None])[0, [0, 2]].flatten(0, 1).numpy()
     np.testing.assert_allclose(scores[:, 100:-100], expected[:, 100:-100], atol=1e-3)

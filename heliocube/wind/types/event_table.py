@@ -1,7 +1,5 @@
 """The list of events, with each one's measured properties."""
 
-from collections.abc import Callable
-
 import numpy as np
 import pandas as pd
 import xarray as xr
@@ -22,28 +20,31 @@ def no_events() -> pd.DataFrame:
     return pd.DataFrame(columns=[*kinds, "spacecraft"]).astype(kinds)
 
 
-def _over(
-    values: np.ndarray, firsts: pd.Series, ends: pd.Series, reduce: Callable[[np.ndarray], float]
-) -> np.ndarray:
-    """Reduce the known values of each span of hours. A span with none gives NaN."""
-    spans = (values[int(first) : int(end)] for first, end in zip(firsts, ends, strict=True))
-    known = (span[~np.isnan(span)] for span in spans)
-    return np.array([reduce(span) if len(span) else np.nan for span in known], float)
+def _over(values: np.ndarray, hours: np.ndarray, reduce: np.ufunc) -> np.ndarray:
+    """Reduce the values in each span: a row of `hours` is its first, and the one after its last."""
+    # Every other result is of the hours between two events.
+    return reduce.reduceat(np.append(values.astype(float), np.nan), hours.ravel())[::2]
+
+
+def _mean(values: np.ndarray, hours: np.ndarray) -> np.ndarray:
+    known = ~np.isnan(values)
+    counts = _over(known, hours, np.add)
+    return _over(np.where(known, values, 0), hours, np.add) / np.where(counts, counts, np.nan)
 
 
 def _properties(rows: pd.DataFrame, hourly: xr.Dataset, gaps: np.ndarray) -> dict[str, np.ndarray]:
-    whole = (rows["disturbance"].fillna(rows["start"]), rows["end"])
-    body = (rows["start"], rows["end"])
+    body = rows[["start", "end"]].to_numpy(int)
+    whole = np.column_stack([rows["disturbance"].fillna(rows["start"]), rows["end"]]).astype(int)
     speed, field = hourly["proton_speed"].to_numpy(), hourly["Bmag"].to_numpy()
     northward = next((hourly[n].to_numpy() for n in NORTHWARD if n in hourly), np.nan * speed)
     dst = hourly["Dst"].to_numpy() if "Dst" in hourly else np.nan * speed
     return {
-        "v_max": _over(speed, *whole, np.max).round(1),
-        "v_icme": np.where(rows["kind"] == "icme", _over(speed, *body, np.mean), np.nan).round(1),
-        "b": _over(field, *body, np.mean).round(3),
-        "bz_min": _over(northward, *whole, np.min).round(3),
-        "dst": _over(dst, *whole, np.min).round(1),
-        "gap_share": _over(gaps, *whole, np.mean).clip(0, 1).round(3),
+        "v_max": _over(speed, whole, np.fmax).round(1),
+        "v_icme": np.where(rows["kind"] == "icme", _mean(speed, body), np.nan).round(1),
+        "b": _mean(field, body).round(3),
+        "bz_min": _over(northward, whole, np.fmin).round(3),
+        "dst": _over(dst, whole, np.fmin).round(1),
+        "gap_share": _mean(gaps, whole).clip(0, 1).round(3),
     }
 
 

@@ -15,40 +15,50 @@ ROTATION = 655
 PRIOR_HOURS = 48
 # Less wobble than this over a rotation means that `Bmag` is only the length of the mean vector.
 LEAST_WOBBLE = 0.004
+# How far an input depends on other hours: the wobble's mean over a rotation is taken twice.
+REACH = ROTATION + 2 * BRIDGED
+# Up to this many rows, adding them is quicker than a cumulative sum.
+SHORT_WINDOW = 16
 
 
 def bridged(values: np.ndarray, longest: int = BRIDGED) -> np.ndarray:
     """Interpolate across gaps of at most `longest` rows."""
     missing = np.isnan(values)
-    known, gaps = np.flatnonzero(~missing), np.flatnonzero(missing)
-    if not len(known) or not len(gaps):
+    starts, stops = runs(missing)
+    short = (starts > 0) & (stops < len(values)) & (stops - starts <= longest)
+    if not short.any():
         return values
-    after = known.searchsorted(gaps).clip(max=len(known) - 1)
-    width = known[after] - known[(after - 1).clip(min=0)] - 1
-    gaps = gaps[(known[0] < gaps) & (gaps < known[-1]) & (width <= longest)]
+    gaps = np.flatnonzero(missing)[np.repeat(short, stops - starts)]
+    ends = np.column_stack([starts[short] - 1, stops[short]]).ravel()
     filled = values.copy()
-    filled[gaps] = np.interp(gaps, known, values[known])
+    filled[gaps] = np.interp(gaps, ends, values[ends])
     return filled
 
 
 def runs(flags: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return the first row of each run of True, and the row after its last."""
-    edges = np.flatnonzero(np.diff(flags, prepend=False, append=False))
+    padded = np.concatenate([[False], flags, [False]])
+    edges = np.flatnonzero(padded[1:] != padded[:-1])
     return edges[::2], edges[1::2]
 
 
-def running_sum(values: np.ndarray, before: int, after: int) -> np.ndarray:
-    """Return the sum over each row, `before` rows earlier and `after` later, of a full series."""
-    padded = np.concatenate([np.zeros(before + 1), values, np.zeros(after)])
-    totals = np.cumsum(padded)
-    return (totals[before + after + 1 :] - totals[: len(values)]).astype(np.float32)
+def _running_sum(values: np.ndarray, before: int, after: int) -> np.ndarray:
+    """Return the sum over each row, `before` rows earlier and `after` later."""
+    length, width = len(values), before + 1 + after
+    padded = np.zeros(length + width, np.float32)
+    padded[before + 1 : before + 1 + length] = values
+    if width <= SHORT_WINDOW:
+        return sum(padded[shift : shift + length] for shift in range(1, width + 1))
+    totals = np.cumsum(padded, dtype=np.float64)
+    return (totals[width:] - totals[:length]).astype(np.float32)
 
 
 def running_mean(values: np.ndarray, before: int, after: int, prior: float = 0) -> np.ndarray:
     """Return the mean of the known values around each row, with `prior` zeros added."""
     known = ~np.isnan(values)
-    total = running_sum(np.where(known, values, 0), before, after)
-    return total / (running_sum(known, before, after) + prior)
+    total = _running_sum(np.where(known, values, 0), before, after)
+    with np.errstate(invalid="ignore"):
+        return total / (_running_sum(known, before, after) + prior)
 
 
 def _log(values: np.ndarray, usual: float) -> np.ndarray:
@@ -56,7 +66,7 @@ def _log(values: np.ndarray, usual: float) -> np.ndarray:
 
 
 def _step(values: np.ndarray) -> np.ndarray:
-    return np.diff(values, prepend=np.float32(np.nan))
+    return np.concatenate([values[:1] * np.nan, values[1:] - values[:-1]])
 
 
 def _anomaly(values: np.ndarray) -> np.ndarray:

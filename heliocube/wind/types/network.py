@@ -1,41 +1,45 @@
-"""The shipped model: a few small convolutional networks, run with NumPy alone.
+"""The shipped model: a small convolutional network, run with NumPy alone.
 
 ``training/wind_types.py`` makes it, and ``docs/wind-types.md`` describes it.
 """
 
 from dataclasses import dataclass, fields
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
-from heliocube.parallel import spans, threaded
+from heliocube.parallel import n_threads, spans, threaded
+from heliocube.wind.series import Columns
+from heliocube.wind.types import inputs
 
 SHIPPED = Path(__file__).with_name("model.npz")
-# So many hours stay in a processor's cache through all the layers.
-PIECE_HOURS = 2048
+# A piece stays in the processor's cache through all the layers; a block is one thread's task.
+PIECE_HOURS = 4096
+BLOCK_HOURS = 4 * PIECE_HOURS
 AMBIENT, SHEATH, EJECTA = range(3)
 
 
 @dataclass(frozen=True)
 class TypeModel:
-    """Networks whose scores are averaged, and the calibration that makes them probabilities.
+    """The network, and the calibration that turns its scores into probabilities.
 
-    A matrix's last column is its bias. A network gives six scores for each hour: ambient wind,
+    A matrix's last column is its bias. The network gives six scores for each hour: ambient wind,
     sheath or ejecta; and, for ambient wind, coronal hole, streamer belt or sector reversal.
 
     Attributes
     ----------
     entry : numpy.ndarray
-        Over (network, channel, input + 1).
+        Over (channel, input + 1).
     layers : numpy.ndarray
-        Over (network, layer, 3 x channel, channel): for an earlier hour, this one and a later one.
+        Over (layer, 3 x channel, channel): for an earlier hour, this one and a later one.
     layer_biases : numpy.ndarray
-        Over (network, layer, channel, 1).
+        Over (layer, channel, 1).
     dilations : numpy.ndarray
         The hours by which each layer looks back and ahead.
     exit : numpy.ndarray
-        Over (network, score, channel + 1).
+        Over (score, channel + 1).
     calibration : numpy.ndarray
         Over (score, score + 1).
     icme_odds, stream_odds : numpy.ndarray
@@ -60,22 +64,28 @@ class TypeModel:
         with np.load(path, allow_pickle=False) as arrays:
             return cls(**{field.name: arrays[field.name] for field in fields(cls)})
 
-    def scores(self, inputs: np.ndarray) -> np.ndarray:
-        """Return the networks' mean scores, over (score, hour), from (input, hour)."""
+    def scores(self, hours: Columns) -> np.ndarray:
+        """Return the network's scores, over (score, hour), from the hourly means at 1 AU."""
+        blocks = spans(len(hours["Bmag"]), BLOCK_HOURS)
+        score = partial(self._block_scores, hours)
+        if len(blocks) == 1 or n_threads() == 1:
+            return np.hstack([score(block) for block in blocks])
+        with threadpool_limits(1, "blas"):  # The blocks already use every core.
+            return np.hstack(threaded(score, blocks))
+
+    def _block_scores(self, hours: Columns, block: slice) -> np.ndarray:
         reach = int(self.dilations.sum())
-        padded = np.pad(inputs, ((0, 0), (reach, reach)))
-        parts = spans(inputs.shape[1], PIECE_HOURS)
-        pieces = [padded[:, part.start : part.stop + 2 * reach] for part in parts]
-        return np.concatenate(threaded(self._mean_scores, pieces), axis=1)
+        first = max(block.start - reach - inputs.REACH, 0)
+        wide = slice(first, block.stop + reach + inputs.REACH)
+        seen = inputs.network_inputs({name: values[wide] for name, values in hours.items()})
+        seen = np.pad(seen, ((0, 0), (reach, reach)))[:, block.start - first :]
+        pieces = spans(block.stop - block.start, PIECE_HOURS)
+        return np.hstack([self._run(seen[:, p.start : p.stop + 2 * reach]) for p in pieces])
 
-    def _mean_scores(self, inputs: np.ndarray) -> np.ndarray:
-        return np.mean([self._run(number, inputs) for number in range(len(self.entry))], axis=0)
-
-    def _run(self, number: int, inputs: np.ndarray) -> np.ndarray:
-        """Run one network. Each layer trims the hours whose neighbours it cannot see."""
-        state = np.maximum(affine(self.entry[number], inputs), 0)
-        layers = zip(self.layers[number], self.layer_biases[number], self.dilations, strict=True)
-        for weights, bias, step in layers:
+    def _run(self, seen: np.ndarray) -> np.ndarray:
+        """Run the network. Each layer trims the hours whose neighbours it cannot see."""
+        state = np.maximum(affine(self.entry, seen), 0)
+        for weights, bias, step in zip(self.layers, self.layer_biases, self.dilations, strict=True):
             earlier, now, later = (weights @ state).reshape(3, len(state), -1)
             change = earlier[:, : -2 * step] + bias
             change += now[:, step:-step]
@@ -83,7 +93,7 @@ class TypeModel:
             np.maximum(change, 0, out=change)
             change += state[:, step:-step]
             state = change
-        return affine(self.exit[number], state)
+        return affine(self.exit, state)
 
     def probabilities(self, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return those of ambient wind, sheath and ejecta; and of each type of ambient wind."""

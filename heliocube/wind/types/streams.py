@@ -50,8 +50,8 @@ def _smoothed(speed: np.ndarray) -> np.ndarray:
 def _descent(slope: np.ndarray) -> np.ndarray:
     """Cut the speeds that lead away from a peak where they first pass it again."""
     slope = slope[:LONGEST_SLOPE]
-    higher = np.flatnonzero(slope > slope[0])
-    return slope[: higher[0]] if len(higher) else slope
+    first_higher = (slope > slope[0]).argmax()
+    return slope[:first_higher] if first_higher else slope
 
 
 def _crests(smooth: np.ndarray) -> list[int]:
@@ -82,12 +82,13 @@ def _leading_edge(speed: np.ndarray, pile_up: np.ndarray) -> tuple[int, int, int
     top = int(speed.argmax())
     bottom = int(speed[: top + 1].argmin())
     level = (speed - speed[bottom]) / max(speed[top] - speed[bottom], 1)
-    peak = bottom + int(np.argmax(level[bottom:] >= PEAK_LEVEL))
+    peak = bottom + int((level[bottom:] >= PEAK_LEVEL).argmax())
     while peak < top and speed[peak + 1] > speed[peak]:
         peak += 1
     rows = np.arange(bottom, peak + 1)
-    rise = level[np.minimum(rows + 3, len(level) - 1)] - level[np.maximum(rows - 3, 0)]
-    interface = bottom + int(np.argmax(rise + 0.5 * pile_up[rows]))
+    rise = level.take(rows + 3, mode="clip") - level.take(rows - 3, mode="clip")
+    # The interface is where the speed climbs fastest through compressed wind.
+    interface = bottom + int((rise + 0.5 * pile_up[rows]).argmax())
     earliest = max(interface - LONGEST_PILE_UP, 0)
     ahead = pile_up[earliest : interface + 1]
     calm = np.flatnonzero(ahead[: ahead.argmax()] < max(ahead.max() / 3, 0))

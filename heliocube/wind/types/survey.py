@@ -17,7 +17,6 @@ from heliocube.wind.compare import with_source
 from heliocube.wind.series import Clock, chunks_of, series
 from heliocube.wind.types.event_table import event_table
 from heliocube.wind.types.hourly import HOUR, Totals, hourly_cube, lazily, wanted
-from heliocube.wind.types.network import shipped
 from heliocube.wind.types.verdict import Verdict, judge
 
 if TYPE_CHECKING:
@@ -41,7 +40,7 @@ class Judged:
     def of(cls, blocks: Sequence[Totals], like: xr.Dataset) -> "Judged":
         """Run the shipped model on a cube's blocks."""
         hourly, typed = hourly_cube(blocks, like)
-        return cls(hourly, typed, judge(hourly, shipped()))
+        return cls(hourly, typed, judge(hourly))
 
 
 def _spread(times: np.ndarray, blocks: Sequence[Totals], whole: Sequence[Judged]) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 import xarray as xr
@@ -12,8 +13,8 @@ from heliocube.wind.sectors import field_components
 from heliocube.wind.series import Columns
 from heliocube.wind.types.hourly import NEEDED
 from heliocube.wind.types.icmes import Icme, find_icmes
-from heliocube.wind.types.inputs import MEASURED, bridged, network_inputs
-from heliocube.wind.types.network import AMBIENT, EJECTA, SHEATH, TypeModel, logistic
+from heliocube.wind.types.inputs import MEASURED, bridged
+from heliocube.wind.types.network import AMBIENT, EJECTA, SHEATH, TypeModel, logistic, shipped
 from heliocube.wind.types.streams import Stream, find_streams
 
 COMPRESSION_TYPE, SHEATH_TYPE, EJECTA_TYPE = (
@@ -94,6 +95,9 @@ def _clear_of(transient: np.ndarray, streams: Sequence[Stream]) -> list[Stream]:
     kept = []
     for stream in streams:
         inside = stream.start + np.flatnonzero(transient[stream.start : stream.end])
+        if not len(inside):
+            kept.append(stream)
+            continue
         earlier, later = inside[inside < stream.interface], inside[inside >= stream.interface]
         start, end = earlier.max(initial=stream.start - 1) + 1, later.min(initial=stream.end)
         if end > stream.peak:
@@ -102,7 +106,7 @@ def _clear_of(transient: np.ndarray, streams: Sequence[Stream]) -> list[Stream]:
 
 
 def decide(hours: Columns, scores: np.ndarray, model: TypeModel) -> Verdict:
-    """Turn the networks' scores into events, and into types that agree with those events."""
+    """Turn the network's scores into events, and into types that agree with those events."""
     parts, ambient = model.probabilities(scores)
     wind_type = ambient.argmax(axis=0).astype(np.int8)
     confidence = ambient.max(axis=0) * parts[AMBIENT]
@@ -130,7 +134,15 @@ def decide(hours: Columns, scores: np.ndarray, model: TypeModel) -> Verdict:
     return Verdict(wind_type, confidence, ejecta_probability, icmes, streams)
 
 
-def judge(hourly: xr.Dataset, model: TypeModel) -> Verdict:
-    """Return what a model finds in a cube of hourly means."""
+def judge(hourly: xr.Dataset) -> Verdict:
+    """Return what the shipped model finds in a cube of hourly means."""
     hours = columns_at_1au(hourly)
-    return decide(hours, model.scores(network_inputs(hours)), model)
+    return _judge_values(np.array([hours[name] for name in MEASURED], np.float32).tobytes())
+
+
+# Types and events are often asked of one cube in turn. The key is the values, so it is never stale.
+@lru_cache(maxsize=1)
+def _judge_values(values: bytes) -> Verdict:
+    columns = np.frombuffer(values, np.float32).reshape(len(MEASURED), -1)
+    hours = dict(zip(MEASURED, columns, strict=True))
+    return decide(hours, shipped().scores(hours), shipped())
