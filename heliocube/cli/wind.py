@@ -33,6 +33,7 @@ def wind(
         int | None, Option(help="How many; by default, one for each family.")
     ] = None,
     seed: Annotated[int | None, Option(help="The random seed; by default 0.", min=0)] = None,
+    spacecraft: o.Spacecraft = None,
     cadence: o.Cadence = None,
     quality: o.Quality = None,
     columns: o.Columns = None,
@@ -59,12 +60,18 @@ def wind(
             update=update,
             restart=restart,
             read_options=o.reading(
-                quality, columns, units, cadence=cadence, day_first=day_first, swics=swics
+                quality,
+                columns,
+                units,
+                cadence=cadence,
+                day_first=day_first,
+                swics=swics,
+                spacecraft=spacecraft,
             ),
-            preset=preset,
+            preset=preset,  # type: ignore[arg-type]  # The fit refuses any other text, as below.
             features=str(features).replace(",", " ").split() if listed else features,
-            reducer=reducer,
-            clusterer=clusterer,
+            reducer=reducer,  # type: ignore[arg-type]
+            clusterer=clusterer,  # type: ignore[arg-type]
             n_classes=classes,
             random_state=seed,
         )

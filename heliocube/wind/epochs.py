@@ -1,5 +1,6 @@
 """Superposed epochs: the wind around each of many times, on one axis of lags."""
 
+import contextlib
 from collections.abc import Iterable
 
 import numpy as np
@@ -17,16 +18,22 @@ MOST_SAMPLES = 50_000_000
 
 def _reach(span: Duration, name: str) -> int:
     """Return a duration in nanoseconds. Unlike a window, it may be zero."""
-    return 0 if str(span).rstrip("Ddhmins ") == "0" or not span else duration(span, name)
+    if isinstance(span, str):
+        with contextlib.suppress(ValueError):  # `duration` names the fault.
+            span = span if pd.Timedelta(span) else ""
+    return duration(span, name) if span else 0
 
 
 def _epochs(times: Instant | Iterable[Instant]) -> pd.Series:
     if isinstance(times, pd.DataFrame):
         raise InputError("superpose takes one column of times, such as events.start")
     if isinstance(times, xr.DataArray):
-        times = times.to_numpy()
-    given = times if isinstance(times, pd.Series) else pd.Series(list(np.atleast_1d(times)))
-    return given.map(to_time, na_action="ignore").astype("M8[ns]")
+        times = times.to_numpy().ravel()
+    if not isinstance(times, pd.Series):
+        if isinstance(times, str) or not isinstance(times, Iterable):
+            times = [times]
+        times = pd.Series(list(times), dtype=object)
+    return times.map(to_time, na_action="ignore").astype("M8[ns]")
 
 
 def _gathered(array: xr.Variable, rows: np.ndarray, found: np.ndarray) -> xr.Variable:

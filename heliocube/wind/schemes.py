@@ -93,7 +93,7 @@ def scheme(ds: xr.Dataset, name: SchemeName) -> xr.DataArray:
     rule = SCHEMES[choose("scheme", name, SCHEMES)]
     names, meanings = needs(rule.inputs), variables.REGISTRY[name].meanings
     require(ds, names, name)
-    outputs = {name: variables.attrs(name)}
+    outputs = {str(name): variables.attrs(name)}
     scaled = to_1au(ds[[*names, *(part for part in PLACE if part in ds)]])
     found = pointwise(scaled, names, lambda table: [rule.labels(table, meanings)], outputs, np.int8)
     return with_source(found[name], ds)

@@ -246,6 +246,7 @@ def along_time(
     halo = clock.rows_within(reach) if reach else 0
     run = partial(_run, kernel=kernel, names=names, halo=halo, width=len(outputs), kind=kind)
     chunks = chunks_of(inputs)
+    result: np.ndarray | Array
     if chunks is None:
         result = run(times, *columns)
     else:

@@ -15,7 +15,7 @@ from heliocube.io import cubes
 from heliocube.io.events import events_at, read_events
 from heliocube.io.paths import Paths, reusable
 from heliocube.io.srs import Summaries
-from heliocube.io.wind import ingest_wind
+from heliocube.io.wind import ReadOptions, ingest_wind
 from heliocube.models.base import load_model
 from heliocube.models.wind import WindClassifier
 from heliocube.models.wind_fit import Training
@@ -59,7 +59,7 @@ def run_wind(
     model: store.Location | None = None,
     update: bool = False,
     restart: bool = False,
-    read_options: Mapping[str, Json] | None = None,
+    read_options: ReadOptions | None = None,
     **options: Unpack[FitOptions],
 ) -> Summary:
     """Give the solar wind its types, list its events, and fit classes to it.
@@ -107,7 +107,7 @@ def run_wind(
     settings = settings_for(**{"random_state": 0, **chosen})  # type: ignore[arg-type]  # Checked.
     saved = _saved_model(model, list(chosen), update)
     parameters = saved.record["settings"] if saved else SETTINGS.arguments(settings)
-    parameters = {**parameters, "update": update, "reading": read_options or {}}
+    parameters = {**parameters, "update": update, "reading": store.plain(read_options or {})}
     given = {"wind": inputs, "events": events, "srs": srs, "model": model}
     given |= {"flares": flares, "synoptic": synoptic}
 
@@ -155,16 +155,18 @@ def _saved_model(
     return saved
 
 
-def _open(run: Run, inputs: xr.Dataset | Paths, read_options: Mapping[str, Json]) -> xr.Dataset:
-    given = isinstance(inputs, xr.Dataset)
-    ds = inputs if given else cubes.open_if_store(inputs, "wind", CHUNK_ROWS)
+def _open(run: Run, inputs: xr.Dataset | Paths, read_options: ReadOptions) -> xr.Dataset:
+    if isinstance(inputs, xr.Dataset):
+        ds: xr.Dataset | None = inputs
+    else:
+        ds = cubes.open_if_store(inputs, "wind", CHUNK_ROWS)
     if ds is None:
         reading = partial(track, description="Reading")
         ingest_wind(inputs, run.scratch("wind.zarr"), track=reading, **read_options)
-        ds = cubes.open(run.scratch("wind.zarr"), rows=CHUNK_ROWS)
+        ds = cubes.open_if_store(run.scratch("wind.zarr"), "wind", CHUNK_ROWS)
     elif read_options:
         raise InputError("options for reading files do not apply to a store or a cube")
-    if not ds.sizes.get("time"):
+    if ds is None or not ds.sizes.get("time"):
         raise InputError("the input holds no samples")
     ds = as_cube(ds)
     # Dask costs more than it saves on what fits in a chunk.

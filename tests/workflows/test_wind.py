@@ -248,7 +248,7 @@ def test_data_with_no_field_get_classes(simulated_wind, tmp_path):
 
 def test_another_spacecraft_is_scored_on_its_own_events(data, tmp_path, no_report):
     path = data / "wind/spacecraft/solar_orbiter_2020_2022.parquet"
-    orbiter = hc.read_wind(path).assign_attrs(source="Solar Orbiter")
+    orbiter = hc.read_wind(path, spacecraft="Solar Orbiter")
     summary = hc.run_wind(
         orbiter, tmp_path, events=data / "catalogs/icme_other/HELIO4CAST_ICMECAT_v23.csv"
     )

@@ -5,6 +5,7 @@ import pandas as pd
 import xarray as xr
 
 from heliocube import variables
+from heliocube.errors import InputError
 from heliocube.wind.series import Clock, series
 from heliocube.wind.types.survey import Survey
 
@@ -94,7 +95,10 @@ def type_shares(ds: xr.Dataset) -> pd.DataFrame:
     codes = types.fillna(variables.UNCLASSIFIED).astype(np.int8).to_numpy()
     times = Clock(ds).times.view("M8[ns]")
     names = list(variables.REGISTRY["wind_type"].meanings)
-    years = np.arange(times[0], times[-1].astype("M8[Y]") + 1, dtype="M8[Y]") if len(times) else []
+    if not len(times):
+        raise InputError("there are no samples to count")
+    first, last = times[[0, -1]].astype("M8[Y]")
+    years = np.arange(first, last + np.timedelta64(1, "Y"))
     counts = pd.DataFrame(
         [
             np.bincount(part + 1, minlength=len(names) + 1)

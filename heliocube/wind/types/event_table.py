@@ -68,7 +68,9 @@ def event_table(
         table[name] = hours.astype("M8[ns]").clip(times[0], times[-1])
     source = str(ds.attrs.get("source", UNKNOWN.name))
     table["spacecraft"] = source
-    at_start = times.searchsorted(table["start"].to_numpy())
+    # A gap may have no place either, so take that of the first hour with data.
+    with_data = hourly["time"].to_numpy()[typed > 0]
+    at_start = times.searchsorted(with_data[with_data.searchsorted(table["start"].dt.floor("h"))])
     place = xr.Dataset({n: series(ds, n).variable[at_start] for n in PLACE if n in ds}).compute()
     table = table.assign(**{str(name): values.to_numpy() for name, values in place.items()})
     table.attrs = {"span": [str(times[0]), str(times[-1])]}

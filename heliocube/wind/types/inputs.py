@@ -1,5 +1,7 @@
 """What the network sees of each hour: values that stay the same if the field is reversed."""
 
+from functools import reduce
+
 import numpy as np
 
 from heliocube.wind.series import Columns
@@ -48,7 +50,7 @@ def _running_sum(values: np.ndarray, before: int, after: int) -> np.ndarray:
     padded = np.zeros(length + width, np.float32)
     padded[before + 1 : before + 1 + length] = values
     if width <= SHORT_WINDOW:
-        return sum(padded[shift : shift + length] for shift in range(1, width + 1))
+        return reduce(np.add, (padded[shift : shift + length] for shift in range(1, width + 1)))
     totals = np.cumsum(padded, dtype=np.float64)
     return (totals[width:] - totals[:length]).astype(np.float32)
 

@@ -49,7 +49,7 @@ def _spread(times: np.ndarray, blocks: Sequence[Totals], whole: Sequence[Judged]
     hours = times // HOUR - Clock(judged.hourly).times[0] // HOUR
     values = np.array([getattr(judged.verdict, name)[hours] for name in OUTPUTS], np.float32)
     untyped = np.unpackbits(block.typed, count=len(times)) == 0
-    values[:, untyped] = [[variables.UNCLASSIFIED], [np.nan], [np.nan]]
+    values[:, untyped] = np.array([[variables.UNCLASSIFIED], [np.nan], [np.nan]])
     return values
 
 
@@ -111,7 +111,7 @@ class Survey:
         ds, times = self.clock.ds, self.clock.times
         if self.chunks is None:
             pieces = zip(spans(len(times), BLOCK_ROWS), self.blocks, strict=True)
-            values = np.hstack([_spread(times[rows], [b], self.judged) for rows, b in pieces])
+            values = np.hstack([_spread(times[rows], [b], list(self.judged)) for rows, b in pieces])
         else:
             values = self.clock.lazy_times(self.chunks).map_blocks(
                 _spread,
