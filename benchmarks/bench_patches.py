@@ -83,7 +83,12 @@ def nmf_row(patches):
     errors = [np.linalg.norm(X - h @ w) / np.linalg.norm(X) for h, w in (a, b)]
     check = "relative error {:.4f}, against {:.4f}".format(*errors)
     return Row(
-        f"NMF, {len(X):,} x 18, rank 8, all rows on both sides", seconds, "scikit-learn", peer, 2, check
+        f"NMF, {len(X):,} x 18, rank 8, all rows on both sides",
+        seconds,
+        "scikit-learn",
+        peer,
+        2,
+        check,
     )
 
 

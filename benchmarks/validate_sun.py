@@ -81,7 +81,9 @@ def cluster_scores(groups, labels, axes):
     return {
         "groups": labels.size,
         "ARI": adjusted_rand_score(groups.truth, labels),
-        "best axis with log R": max(abs(np.corrcoef(c, groups.log_r_coarse)[0, 1]) for c in columns),
+        "best axis with log R": max(
+            abs(np.corrcoef(c, groups.log_r_coarse)[0, 1]) for c in columns
+        ),
     }
 
 
@@ -141,7 +143,11 @@ def score_transfer(srs):
     show("NOAA's share of complex groups, of 100 to 400 millionths", is_complex.groupby(era).mean())
     passage = hc.read_cutouts(folder / "harp377").sun.regions(srs).to_dataframe().query("reliable")
     days = passage.groupby(passage.time.dt.date)
-    columns = {"mount_wilson": "last", "mount_wilson_estimate": "last", "complex_probability": "last"}
+    columns = {
+        "mount_wilson": "last",
+        "mount_wilson_estimate": "last",
+        "complex_probability": "last",
+    }
     show("NOAA 11158, in each day's last frame", days.agg(columns))
 
 

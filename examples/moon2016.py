@@ -1,7 +1,10 @@
 """Redo the study of Moon et al. (2016): every table and figure, in one report.
 
-python examples/moon2016.py                           # 424 simulated regions; a few minutes
-python examples/moon2016.py mdi/ --srs catalogs/srs   # your own images
+python examples/moon2016.py maps/ --srs catalogs/srs   # real synoptic maps
+python examples/moon2016.py mdi/ --srs catalogs/srs    # your own images
+python examples/moon2016.py                            # 424 simulated regions
+
+Maps have no continuum, so their strong field stands for each of the paper's regions of interest.
 """
 
 import argparse
@@ -12,45 +15,67 @@ import pandas as pd
 
 import heliocube as hc
 from heliocube.io.images import read_any
+from heliocube.io.synoptic import is_synoptic
+from heliocube.learn.rows import even_ranks
 from heliocube.patches.groups import coarsen_classes, count_patches
 from heliocube.plot import patches as figures
 from heliocube.plot import sun as sun_figures
-from heliocube.report.page import Report
+from heliocube.report.page import Report, plus_minus
 
 METHODS = ("svd", "nmf")
+# The numbers that the paper's text gives.
+PAPER = {
+    "Regions": 424,
+    "Clusters that the silhouette favours, SVD": 2,
+    "Adjusted Rand index between the SVD and NMF clusters": 0.27,
+    "Correlation with R: SVD, all": 0.09,
+    "Correlation with R: SVD, magnetogram": 0.30,
+    "Correlation with R: SVD, field gradients": 0.34,
+    "Correlation with log R: SVD, field gradients": 0.45,
+    "Correlation with R: NMF, all": 0.15,
+    "Correlation with log R: NMF, all": 0.08,
+}
 
 
-def load_sample(args):
-    """Return the images, and one row for each labelled region, near the central meridian."""
-    count = 24 if args.quick else 424
+def load_groups(args, count):
+    """Return the images, and one row for each labelled group, near the central meridian."""
     if args.inputs:
-        images, srs = read_any(args.inputs), hc.read_srs(args.srs)
+        read = hc.read_synoptic if is_synoptic(args.inputs) else read_any
+        images, srs = read(args.inputs), hc.read_srs(args.srs)
         for line in images.attrs["skipped"]:
             print("Skipped", line)
     else:
         mission = {"frames": round(count / 1.65), "cadence": "2D"}
-        images = hc.simulate.sun(size=512 if args.quick else 1024, **mission)
-        srs = hc.simulate.sun_regions(**mission)
+        images, srs = hc.simulate.sun(**mission), hc.simulate.sun_regions(**mission)
     options = {"preset": "moon2016"} if args.paper else {"r_method": "moon"}
     regions = images.sun.regions(srs, **options)
     regions = regions.sel(region=coarsen_classes(regions).index.to_numpy())
-    regions = regions.sun.select(f"{args.max_longitude} deg", per_track=1, spotted=True)
-    regions = regions if args.inputs else regions.isel(region=slice(count))
+    spotted = not are_maps(images)
+    regions = regions.sun.select(f"{args.max_longitude} deg", per_track=1, spotted=spotted)
     if regions.sizes["region"] < 5:
         raise hc.InputError(f"the study needs 5 labelled regions, not {regions.sizes['region']}")
     return images, regions.assign(mount_wilson=coarsen_classes(regions, 4).to_xarray())
 
 
-def plus_minus(result):
-    mean, std = (result[name].to_pandas().map("{:.3f}".format) for name in ("mean", "std"))
-    return mean + " ± " + std
+def are_maps(images):
+    return "rotation" in images.dims
+
+
+def cut(images, roi, regions, **options):
+    if are_maps(images):
+        return images.patches.extract("strong_field", regions, mirror=True, **options)
+    return images.patches.extract(roi, regions, grid="working", **options)
+
+
+def with_spread(result):
+    return plus_minus(result["mean"].to_pandas(), result["std"].to_pandas())
 
 
 def describe_sample(page, images, regions, patches):
     page.section("The sample")
     counts = count_patches(patches.pixels, regions).to_frame("patches")
     counts.insert(0, "regions", regions.mount_wilson.to_series().value_counts())
-    page.table(counts, "Regions and sunspot patches by class (the paper's Table 1).")
+    page.table(counts, "Regions and patches by class (the paper's Table 1).")
     if "time" in images.dims:
         time = regions.time[regions.spot_area.argmax("region")].values
         page.figure(sun_figures.masks(images, time), "One frame's masks (the paper's Figure 1).")
@@ -66,11 +91,14 @@ def describe_sample(page, images, regions, patches):
 
 
 def compare_classes(page, regions, patches, method, args):
-    for rank in {"svd": (5, 6), "nmf": (8, 9)}[method][args.quick :]:
-        repeats = 1 if args.quick else {"svd": 100, "nmf": 100 if args.paper else 5}[method]
+    ranks = {"svd": (5, 6), "nmf": (8, 9)}[method]
+    repeats = 100 if method == "svd" or args.paper else 5
+    if args.quick:
+        ranks, repeats = ranks[1:], 1
+    for rank in ranks:
         found = patches.patches.compare_dictionaries(regions, method, rank, repeats=repeats)
         caption = f"Grassmann distances at rank {rank}, over {repeats} draws (the paper's Table 3)."
-        page.table(plus_minus(found), caption)
+        page.table(with_spread(found), caption)
 
 
 def cluster_sunspots(page, regions, scores, options):
@@ -80,7 +108,9 @@ def cluster_sunspots(page, regions, scores, options):
     )
     distances = scores.patches.hellinger(**options)
     means = distances.patches.mean_by(regions)
-    page.table(plus_minus(means), "Mean Hellinger distances between regions (the paper's Table 5).")
+    page.table(
+        with_spread(means), "Mean Hellinger distances between regions (the paper's Table 5)."
+    )
 
     clusters, simple = distances.cluster.eacdc(2), coarsen_classes(regions)
     page.text(
@@ -120,8 +150,9 @@ def add_neutral_line(page, regions, patches, sunspot, method, options):
 
 
 def correlate_with_r(page, images, regions, options):
-    regions = regions.isel(region=(regions.mount_wilson != "alpha") & (regions.log_r > 0))
-    patches = images.patches.extract("r_value", regions, max_patches=options["max_patches"])
+    log_r = regions.log_r_coarse if are_maps(images) else regions.log_r
+    regions = regions.isel(region=(regions.mount_wilson != "alpha") & (log_r > 0))
+    patches = cut(images, "r_value", regions, max_patches=options["max_patches"])
     svd, nmf = (patches.patches.factorize(method) for method in METHODS)
     rows = {}
     for name, basis, elements in [
@@ -138,19 +169,40 @@ def correlate_with_r(page, images, regions, options):
         f"Correlation of two clusters with R, on {len(distances)} regions (the paper's Table 10)."
     )
     page.table(table, caption)
+    return {
+        f"Correlation with {measure}: {name}": value
+        for (name, measure), value in table.xs("eacdc", level="clustering").stack().items()
+    }
+
+
+def add_default_clusters(page, images, groups):
+    page.section("heliocube's default clusters")
+    clusters = images.patches.fit(groups).clusters
+    index = clusters.agreement(coarsen_classes(groups, 3))
+    page.text(
+        f"These count each region's bipolar patches, where the paper compares their densities. On "
+        f"all {groups.sizes['region']:,} groups, three clusters have an adjusted Rand index of "
+        f"{index:.2f} against alpha, beta and complex, and a correlation of "
+        f"{clusters.correlation(groups)['log R']:.2f} with log R."
+    )
+    page.figure(clusters.plot.embedding(groups), "The embedding of the counts.")
+    page.figure(clusters.plot.classes(groups), "Classes by default cluster.")
 
 
 def study(args):
     print("Finding regions")
-    images, regions = load_sample(args)
-    subtitle = f"{regions.sizes['region']} regions"
+    count = 24 if args.quick else PAPER["Regions"]
+    images, groups = load_groups(args, count)
+    regions = groups.isel(region=even_ranks(groups.sizes["region"], count))
+    ours = {"Regions": regions.sizes["region"]}
     simulated = bool(images.attrs.get("simulated"))
-    page = Report("The study of Moon et al. (2016)", subtitle, simulated=simulated)
+    page = Report(
+        "The study of Moon et al. (2016)", f"{ours['Regions']} regions", simulated=simulated
+    )
     options = {"estimator": "ensemble" if args.paper else "corrected", "max_patches": 1000}
 
     print("Cutting patches")
-    spots = images.patches.extract("sunspot", regions)
-    line = images.patches.extract("neutral_line", regions, max_patches=options["max_patches"])
+    spots = cut(images, "sunspot", regions)
     describe_sample(page, images, regions, spots)
     labels = []
     for method in METHODS:
@@ -160,23 +212,36 @@ def study(args):
         page.figure(basis.plot(), "The dictionary (the paper's Figures 4 and 5).")
         compare_classes(page, regions, spots, method, args)
         distances, clusters = cluster_sunspots(page, regions, basis.transform(spots), options)
-        add_neutral_line(page, regions, line, distances, method, options)
+        if not are_maps(images):
+            line = cut(images, "neutral_line", regions, max_patches=options["max_patches"])
+            add_neutral_line(page, regions, line, distances, method, options)
         labels.append(clusters.labels)
-    page.text(f"The SVD and NMF clusters agree at an index of {clusters.agreement(labels[0]):.2f}.")
+        favoured = distances.cluster.eacdc().n_clusters
+        ours[f"Clusters that the silhouette favours, {method.upper()}"] = favoured
+    ours["Adjusted Rand index between the SVD and NMF clusters"] = clusters.agreement(labels[0])
 
     page.section("The R-value")
     try:
-        correlate_with_r(page, images, regions, options)
+        ours |= correlate_with_r(page, images, regions, options)
     except hc.InputError as error:
         page.text(f"Left out: {error}.")
+    add_default_clusters(page, images, groups)
+
+    page.section("Beside the paper")
+    here = "here, simulated" if simulated else "here"
+    beside = pd.DataFrame({"the paper": PAPER, here: ours}).loc[list(PAPER)]
+    page.table(beside, "The paper's own figures, from MDI images, and the same method's here.")
+    print(beside.round(2).to_string())
     args.out.mkdir(parents=True, exist_ok=True)
     (args.out / "moon2016.html").write_text(page.render(), encoding="utf-8")
-    print("Wrote", args.out / "moon2016.html", *["from simulated data"] * simulated)
+    print("Wrote", args.out / "moon2016.html")
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("inputs", nargs="*", help="FITS files or folders; by default, a simulation")
+    parser.add_argument(
+        "inputs", nargs="*", help="images or synoptic maps; by default, a simulation"
+    )
     parser.add_argument("--srs", help="NOAA region summaries, for the classes of your own images")
     parser.add_argument("--out", type=Path, default=Path("out"), help="the output folder")
     parser.add_argument("--max-longitude", type=float, default=30, help="in degrees")

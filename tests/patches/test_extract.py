@@ -125,3 +125,19 @@ def test_real_cutouts(data):
     assert set(patches.region.values) == set(table.region.values[table.spot_area > 0])
     assert patches.attrs["instrument"] == "HMI"
     assert 0.6 < patches.pixels[:, 4].median() < 0.9
+
+
+def test_the_strong_field_needs_no_continuum(cube):
+    fields = cube[["magnetogram"]].assign_coords(has_continuum=cube.has_continuum & False)
+    table = fields.sun.regions().sun.select("60 deg")
+    with pytest.raises(hc.InputError, match="strong_field"):
+        fields.patches.extract(regions=table)
+    patches = fields.patches.extract("strong_field", table, mirror=True, max_patches=200)
+    assert set(patches.observable.values) == {"magnetogram"}
+    assert np.isin(abs(patches.pixels[:50]), abs(cube.magnetogram.values) / np.float32(2500)).all()
+    assert abs(patches.pixels).max("feature").min() >= 70 / 2500
+    basis = patches.patches.factorize(rank=3)
+    assert basis.table().uniform[1] > 0.9
+    assert basis.table().gradient[[2, 3]].min() > 0.9
+    assert patches.patches.factorize("nmf", 4).dictionary.min() < 0
+    assert basis.transform(patches).patches.hellinger().sizes["region"] == table.sizes["region"]
