@@ -105,6 +105,8 @@ def score_clusters(maps, groups, densities):
         "Counts, each year left out": cluster_scores(groups, found.label, found.embedding),
         "Counts, all at once": cluster_scores(groups, whole.labels, whole["embedding"]),
     }
+    shares = RegionTypes.fit(counts.assign(counts=counts.counts / groups.area)).clusters
+    rows["Counts over area"] = cluster_scores(groups, shares.labels, shares["embedding"])
     sample = even_ranks(groups.sizes["region"], PAPERS_SAMPLE)
     few = RegionTypes.fit(counts.isel(region=sample)).clusters
     rows["Counts, the paper's number"] = cluster_scores(groups, few.labels, few["embedding"])
@@ -151,6 +153,27 @@ def score_transfer(srs):
     show("NOAA 11158, in each day's last frame", days.agg(columns))
 
 
+def score_thresholds(name, groups, log_r):
+    """Show how well the best single threshold parts simple from complex groups."""
+    is_complex, rows = groups.truth == "complex", {}
+    for column in "unsigned_flux", log_r:
+        values = groups[column].values
+        cuts = np.quantile(values, np.linspace(0.3, 0.95, 40))
+        rows[column] = {
+            "AUC": roc_auc_score(is_complex, values),
+            "best ARI": max(adjusted_rand_score(is_complex, values > cut) for cut in cuts),
+        }
+    show(f"One threshold, on {len(values):,} {name} groups", pd.DataFrame(rows).T)
+    print("Beta groups with log R of 0:", float((groups[log_r][groups.truth == "beta"] == 0).mean()))
+
+
+def score_simulator():
+    mission = {"frames": 50, "cadence": "5D", "random_state": 11}
+    images = hc.simulate.sun(**mission)[["magnetogram"]]
+    table = images.sun.regions(hc.simulate.sun_regions(**mission)).sun.select(per_track=1)
+    score_thresholds("simulated", classed(table), "log_r")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--densities", action="store_true", help="add the paper's slower method")
@@ -165,6 +188,8 @@ def main():
     score_without_summaries(maps, groups)
     score_clusters(maps, groups, args.densities)
     score_transfer(srs)
+    score_thresholds("real", groups, "log_r_coarse")
+    score_simulator()
 
 
 if __name__ == "__main__":
