@@ -164,7 +164,9 @@ def score_thresholds(name, groups, log_r):
             "best ARI": max(adjusted_rand_score(is_complex, values > cut) for cut in cuts),
         }
     show(f"One threshold, on {len(values):,} {name} groups", pd.DataFrame(rows).T)
-    print("Beta groups with log R of 0:", float((groups[log_r][groups.truth == "beta"] == 0).mean()))
+    print(
+        "Beta groups with log R of 0:", float((groups[log_r][groups.truth == "beta"] == 0).mean())
+    )
 
 
 def score_simulator():

@@ -2,8 +2,6 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.cluster.hierarchy import leaves_list, linkage
-from scipy.spatial.distance import squareform
 
 
 def dual_rooted_similarity(distances: NDArray) -> NDArray[np.float64]:
@@ -23,6 +21,9 @@ def dual_rooted_similarity(distances: NDArray) -> NDArray[np.float64]:
     >>> (3 * dual_rooted_similarity(abs(x[:, None] - x))).round().tolist()
     [[3.0, 2.0, 0.0], [2.0, 3.0, 0.0], [0.0, 0.0, 2.0]]
     """
+    from scipy.cluster.hierarchy import leaves_list, linkage
+    from scipy.spatial.distance import squareform
+
     n = len(distances)
     edges = squareform(distances, checks=False)
     merges = linkage(edges - edges.min(), "single")

@@ -5,7 +5,6 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.optimize import Bounds, OptimizeResult, minimize
 from threadpoolctl import threadpool_limits
 
 from heliocube.errors import InputError
@@ -57,6 +56,8 @@ class SimplexNMF:
 
     def fit(self, X: NDArray) -> Self:
         """Learn the dictionary from finite (sample, feature) rows."""
+        from scipy.optimize import Bounds, OptimizeResult, minimize
+
         most = min(len(X), X.shape[1] + 1, MAX_RANK)
         if not 1 <= self.rank <= most:
             raise InputError(f"rank must be from 1 to {most} for these data, not {self.rank}")

@@ -5,9 +5,6 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.linalg import eigh
-from sklearn.cluster import KMeans
-from sklearn.metrics import silhouette_score
 from threadpoolctl import threadpool_limits
 
 from heliocube.errors import InputError
@@ -20,6 +17,18 @@ def gaussian_similarity(squared: NDArray) -> NDArray[np.float64]:
     others = squared[~np.eye(len(squared), dtype=bool)].reshape(len(squared), -1)
     width = np.sqrt(np.maximum(np.median(others, axis=1), 1e-3 * squared.max() or 1))
     return np.exp(-squared / np.outer(width, width))
+
+
+def silhouette(distances: NDArray, labels: NDArray) -> float:
+    """Return the mean silhouette width. A sample that is alone in its cluster counts as 0."""
+    _, own, sizes = np.unique(labels, return_inverse=True, return_counts=True)
+    totals, samples = distances @ np.eye(len(sizes))[own], np.arange(len(labels))
+    within = totals[samples, own] / np.maximum(sizes[own] - 1, 1)
+    totals[samples, own] = np.inf
+    between = (totals / sizes).min(axis=1)
+    scale = np.maximum(within, between)
+    defined = (sizes[own] > 1) & (scale > 0) & np.isfinite(scale)
+    return float(((between - within)[defined] / scale[defined]).sum() / len(labels))
 
 
 @dataclass
@@ -64,6 +73,8 @@ class SpectralClustering:
 
     def fit(self, similarity: NDArray, distances: NDArray) -> Self:
         """Cluster by `similarity`. `distances` score the result, and place isolated samples."""
+        from scipy.linalg import eigh
+
         n = len(similarity)
         self.check(n)
         most = self.n_clusters or max(2, min(self.max_clusters, n // 2))
@@ -84,8 +95,7 @@ class SpectralClustering:
         with threadpool_limits(1):
             trials = {k: self._split(vectors[:, :k]) for k in range(self.n_clusters or 2, most + 1)}
         self.silhouettes_ = {
-            count: float(silhouette_score(distances, labels, metric="precomputed"))
-            for count, labels in trials.items()
+            count: silhouette(distances, labels) for count, labels in trials.items()
         }
         labels = trials[max(self.silhouettes_, key=self.silhouettes_.__getitem__)]
         _, first, sizes = np.unique(labels, return_index=True, return_counts=True)
@@ -93,6 +103,8 @@ class SpectralClustering:
         return self
 
     def _split(self, vectors: NDArray) -> NDArray:
+        from sklearn.cluster import KMeans
+
         lengths = np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)
         kmeans = KMeans(vectors.shape[1], n_init=10, random_state=self.random_state)
         return kmeans.fit_predict(vectors / lengths)

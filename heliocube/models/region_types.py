@@ -6,13 +6,12 @@ from typing import Self
 import numpy as np
 import pandas as pd
 import xarray as xr
-from scipy.spatial.distance import cdist
 
 from heliocube.aliases import Attributes
 from heliocube.errors import InputError
 from heliocube.geometry import Images
 from heliocube.learn.rows import even_ranks
-from heliocube.learn.spectral import MIN_SAMPLES
+from heliocube.learn.spectral import MIN_SAMPLES, silhouette
 from heliocube.models.base import Model, child, pack, unpack
 from heliocube.models.region_clusters import RegionClusters
 from heliocube.patches.clustering import label_variable
@@ -26,7 +25,7 @@ from heliocube.variables.sun import KINDS
 
 N_CLUSTERS, MAX_CLUSTERS = 3, 20
 MAX_STEPS = 300
-SILHOUETTE_REGIONS = 2000  # at most, as it compares every two
+SILHOUETTE_REGIONS = 1000  # at most, as it compares every two
 
 
 def cluster_regions(
@@ -130,7 +129,7 @@ class RegionTypes(Model, name="region_types"):
             return cls(counts, np.empty((0, points.shape[1])), why_not=why_not)
         embedding = _principal_coordinates(points, points)
         centres = _k_means(points, embedding[:, 0], n_clusters)
-        labels = cdist(points, centres).argmin(axis=1)
+        labels = _distances(points, centres).argmin(axis=1)
         parameters = parameters_of(counts.attrs) | {"method": "counts", "n_clusters": n_clusters}
         result = xr.Dataset(
             {
@@ -187,7 +186,7 @@ class RegionTypes(Model, name="region_types"):
         if self.clusters is None:
             raise InputError(f"this model has no clusters to apply: {self.why_not}")
         require_same_kind(PatchKind.recorded(counts.attrs), PatchKind.recorded(self.record))
-        labels = cdist(_roots(counts), self.centres).argmin(axis=1)
+        labels = _distances(_roots(counts), self.centres).argmin(axis=1)
         label = label_variable("region", labels, len(self.centres))
         return xr.Dataset({"label": label}, {"region": counts["region"].variable})
 
@@ -236,7 +235,7 @@ def _k_means(points: np.ndarray, rank: np.ndarray, n_clusters: int) -> np.ndarra
     slices = np.array_split(rank.argsort(kind="stable"), n_clusters)
     centres = np.array([points[each].mean(axis=0) for each in slices])
     for _ in range(MAX_STEPS):
-        distances = cdist(points, centres)
+        distances = _distances(points, centres)
         labels, before = distances.argmin(axis=1), centres.copy()
         for cluster in range(n_clusters):
             members = points[labels == cluster]
@@ -248,8 +247,10 @@ def _k_means(points: np.ndarray, rank: np.ndarray, n_clusters: int) -> np.ndarra
     return centres[centres.sum(axis=1).argsort()]
 
 
-def _silhouette(points: np.ndarray, labels: np.ndarray) -> float:
-    from sklearn.metrics import silhouette_score
+def _distances(points: np.ndarray, others: np.ndarray) -> np.ndarray:
+    return np.column_stack([np.linalg.norm(points - other, axis=1) for other in others])
 
+
+def _silhouette(points: np.ndarray, labels: np.ndarray) -> float:
     sample = even_ranks(len(points), SILHOUETTE_REGIONS)
-    return float(silhouette_score(points[sample], labels[sample]))
+    return silhouette(_distances(points[sample], points[sample]), labels[sample])

@@ -4,10 +4,11 @@ from collections.abc import Hashable, Sequence
 from typing import Literal, TypeAlias, get_args
 
 import numpy as np
+import pandas as pd
 import xarray as xr
-from sklearn.metrics import adjusted_rand_score
 
 from heliocube.errors import InputError, choose
+from heliocube.learn.agreement import adjusted_rand
 from heliocube.learn.eacdc import dual_rooted_similarity
 from heliocube.learn.spectral import SpectralClustering, gaussian_similarity
 from heliocube.patches.distances import MAX_REGIONS, mix, square, untied
@@ -68,7 +69,9 @@ def label_variable(dim: Hashable, labels: np.ndarray, count: int) -> xr.Variable
 def agreement(labels: xr.DataArray, classes: Classes) -> float:
     """Return the adjusted Rand index over the regions that have both; NaN with fewer than two."""
     ours, theirs = classes_of(labels).align(classes_of(classes), join="inner")
-    return float(adjusted_rand_score(ours, theirs)) if len(ours) > 1 else np.nan
+    return (
+        adjusted_rand(pd.factorize(ours)[0], pd.factorize(theirs)[0]) if len(ours) > 1 else np.nan
+    )
 
 
 def sweep(

@@ -7,7 +7,6 @@ from typing import Literal, TypeAlias
 import numpy as np
 import pandas as pd
 import xarray as xr
-from scipy.linalg import helmert
 
 from heliocube.errors import InputError
 from heliocube.learn.hellinger import MIN_POINTS, Estimator, hellinger_matrix
@@ -130,6 +129,8 @@ def hellinger(
 
 def full_rank(samples: list[np.ndarray]) -> list[np.ndarray]:
     """Turn coefficients that sum to one into coordinates on their plane, one dimension fewer."""
+    from scipy.linalg import helmert
+
     rank = samples[0].shape[1]
     if rank > 1 and all(np.abs(sample.sum(axis=1) - 1).max() < 1e-5 for sample in samples):
         return [sample @ helmert(rank).T for sample in samples]

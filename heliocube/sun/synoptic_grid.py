@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING, Self
 import cv2
 import numpy as np
 
-from heliocube.geometry import SOLAR_RADIUS, Surface, wrap_longitude
+from heliocube.geometry import SOLAR_RADIUS
+from heliocube.sun import partition
 from heliocube.sun.flux import to_vertical
 from heliocube.sun.runs import Runs
 
@@ -55,24 +56,24 @@ class Cells:
         cls, runs: Runs, latitude: np.ndarray, longitude: np.ndarray, field: np.ndarray
     ) -> Self:
         """Average the radial `field` of pixels that lie closer together than the cells do."""
-        owner = runs.spread(np.arange(runs.starts.size))
+        owner = runs.spread(np.arange(runs.starts.size, dtype=np.int16))
         if not (seen := np.isfinite(latitude)).all():
             owner, latitude, longitude, field = (
                 a[seen] for a in (owner, latitude, longitude, field)
             )
-        rows = np.floor(np.sin(np.radians(latitude)) * ROWS_A_SINE).astype(np.intp)
-        columns = np.floor(longitude * COLUMNS_A_DEGREE).astype(np.intp)
+        rows = np.floor(np.sin(np.radians(latitude)) * ROWS_A_SINE).astype(np.int32)
+        columns = np.floor(longitude * COLUMNS_A_DEGREE).astype(np.int32)
         rows -= rows.min(initial=ROWS_A_SINE)
         columns -= columns.min(initial=360 * COLUMNS_A_DEGREE)
         height, width = int(rows.max(initial=0)) + 1, int(columns.max(initial=0)) + 1
-        cell = rows * width + columns
+        cell = (rows * width + columns).astype(np.intp)
 
         counts = np.bincount(cell, minlength=height * width)
         filled = np.flatnonzero(counts > 0)
         means = np.zeros(counts.size, np.float32)
-        means[filled] = np.bincount(cell, field, counts.size)[filled] / counts[filled]
+        means[filled] = np.bincount(cell, field)[filled] / counts[filled]
         # A cell on the border of two regions goes to the later one.
-        owners = np.zeros(counts.size, np.int32)
+        owners = np.zeros(counts.size, np.int16)
         owners[cell] = owner
         filled = filled[owners[filled].argsort(kind="stable")]
         y, x = np.divmod(filled, width)
@@ -107,15 +108,12 @@ class Cells:
         runs, pixels = regions.runs, (regions.y, regions.x)
         field = scene.current.values[pixels] * to_vertical(frame, regions.surface.mu)
 
-        def place(surface: Surface) -> tuple[np.ndarray, np.ndarray]:
-            return surface.latitude, wrap_longitude(surface.longitude - frame.observer_longitude)
-
         # Foreshortening doubles a pixel's length where rows cease to be reliable.
         parts = math.ceil(2 * frame.pixel_size / CELL_HEIGHT)
         if parts == 1:
-            return cls.of_pixels(runs, *place(regions.surface), field)
+            return cls.of_pixels(runs, *regions.surface[:2], field)
         return cls.of_large_pixels(
-            runs, pixels, field, lambda y, x: place(frame.locate(y, x)), (parts, parts)
+            runs, pixels, field, lambda y, x: partition.locate(frame, y, x)[:2], (parts, parts)
         )
 
     def around(self, size: int, chosen: slice = slice(None)) -> np.ndarray:

@@ -10,7 +10,7 @@ import numpy as np
 from heliocube.geometry import SOLAR_RADIUS, Surface
 from heliocube.io.synoptic import meridian_time
 from heliocube.sun import rvalue
-from heliocube.sun.filters import components, drop_specks
+from heliocube.sun.filters import components, contact, drop_specks
 from heliocube.sun.grid import WORKING_PIXEL
 from heliocube.sun.partition import KEYS_PER_SECOND, regroup, second_of
 from heliocube.sun.runs import Runs
@@ -155,7 +155,7 @@ class MapScene:
     def log_r(self) -> np.ndarray:
         """Return each region's Schrijver sum at the map's resolution, in gauss over MDI pixels."""
         regions = self.regions
-        line = rvalue.contact(self.values, self.settings.r_threshold.value)
+        line = contact(self.values, self.settings.r_threshold.value)
         weight = self.smooth(line.astype(np.float32), rvalue.SIGMA * WORKING_PIXEL)
         total = regions.runs.sum((weight * np.abs(self.values))[regions.y, regions.x])
         return np.log10(np.maximum(total * (self.pixel_size / WORKING_PIXEL) ** 2, 1))

@@ -12,7 +12,7 @@ import xarray as xr
 from heliocube import store
 from heliocube.aliases import Attributes
 from heliocube.errors import InputError, choose
-from heliocube.geometry import Images, frames
+from heliocube.geometry import Images
 from heliocube.learn.rows import even_ranks
 from heliocube.models.base import load_model
 from heliocube.models.region_classifier import RECIPE, Recipe, RegionClassifier, Scores
@@ -26,7 +26,7 @@ from heliocube.patches.scoring import Agreement
 from heliocube.patches.views import coarse_kind, is_maps
 from heliocube.report.findings import ClusterFindings
 from heliocube.sun import tracking
-from heliocube.sun.cubes import has
+from heliocube.sun.cubes import Timeline
 from heliocube.sun.partition import KEYS_PER_SECOND, second_of
 from heliocube.sun.settings import Option, Settings
 
@@ -269,7 +269,7 @@ def _load(path: store.Location) -> RegionTypes | RegionClassifier:
 
 
 def _poolable_seconds(
-    cubes: Iterable[xr.Dataset],
+    cubes: list[xr.Dataset],
     recipe: Counting | Recipe,
     saved: RegionTypes | RegionClassifier | None,
 ) -> np.ndarray:
@@ -277,7 +277,8 @@ def _poolable_seconds(
     needed = "magnetogram"
     if isinstance(recipe, Recipe) and recipe.cutter.needs_continuum:
         needed = "continuum"
-    found = [frame for cube in cubes for frame in frames(cube.isel(time=has(cube, needed)))]
+    timeline = Timeline(cubes)
+    found = timeline.frames(np.flatnonzero(timeline.has(needed)))
     if not found:
         return np.empty(0, np.int64)
     if isinstance(recipe, Recipe):

@@ -75,6 +75,9 @@ def test_a_text_chart_with_touching_numbers(tmp_path):
     assert field["longitude"].values.tolist() == list(range(0, 360, 5))
     recorded = field * np.cos(np.radians(field["latitude"])) * 100
     np.testing.assert_allclose(recorded, values[:0:-1, ::-1].T, rtol=1e-5)
+    (tmp_path / "chart.txt").write_text((tmp_path / "chart.txt").read_text().split("CT2000:100")[0])
+    with pytest.raises(hc.InputError, match="cut off"):
+        read_synoptic(tmp_path)
 
 
 def test_meridian_times_agree_with_sunpy():

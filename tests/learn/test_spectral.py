@@ -68,3 +68,16 @@ def test_impossible_counts_are_refused():
         SpectralClustering().fit(np.ones((3, 3)), np.zeros((3, 3)))
     with pytest.raises(InputError, match="from 2 to 4"):
         SpectralClustering(5).fit(np.ones((5, 5)), np.zeros((5, 5)))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_silhouette_is_scikit_learns(seed):
+    from sklearn.metrics import silhouette_score
+
+    from heliocube.learn.spectral import silhouette
+
+    rng = np.random.default_rng(seed)
+    x, labels = rng.normal(size=30), np.append(rng.integers(3, size=29), 7)
+    distances = abs(x[:, None] - x)
+    expected = silhouette_score(distances, labels, metric="precomputed")
+    assert silhouette(distances, labels) == pytest.approx(expected)

@@ -6,8 +6,8 @@ import numpy as np
 import xarray as xr
 
 from heliocube import store as stores
-from heliocube.aliases import Json
 from heliocube.errors import InputError
+from heliocube.io.images.stored import ImagesIngested
 from heliocube.io.synoptic.chart import kind_of
 from heliocube.io.synoptic.read import MapInputs, as_maps, cube_of, names_of, scan
 from heliocube.notes import Remarks
@@ -31,7 +31,7 @@ def ingest_synoptic(
     store: stores.Location,
     *,
     track: Callable[[Sequence[slice]], Iterable[slice]] = iter,
-) -> dict[str, Json]:
+) -> ImagesIngested:
     """Create or extend a store of synoptic maps.
 
     Maps may come in any order, and rotations already held are passed over, so a run that was
@@ -77,7 +77,13 @@ def ingest_synoptic(
             added += batch.sizes["rotation"]
     if not total + added:
         raise remarks.nothing_readable()
-    return {"added": added, "total": total + added, **remarks.attrs()}
+    return ImagesIngested(
+        added=added,
+        total=total + added,
+        inputs=inputs,
+        skipped=remarks.skipped,
+        notes=remarks.notes,
+    )
 
 
 def readable(maps: xr.Dataset, remarks: Remarks) -> xr.Dataset:

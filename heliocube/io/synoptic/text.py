@@ -46,6 +46,8 @@ def chart_of_text(path: Path) -> Chart:
             raise InputError(f"has {len(column)} values at CT{number}:{degrees}, not {ROWS}")
         # A block at 360 stands for longitude 0, until the one that closes the rotation replaces it.
         values[::-1, longitude % 360 // STEP] = column
+    if np.isnan(values[:, 1]).all():
+        raise InputError(f"is cut off before its block at {STEP} degrees")
     values *= OF_TEXT_CHARTS.gauss_per_unit
     return Chart(
         name=path.name,
