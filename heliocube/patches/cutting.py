@@ -35,7 +35,6 @@ Grid: TypeAlias = Literal["native", "working", "coarse"]
 FIELD_ALONE = "strong_field"  # the one region of interest that needs no continuum
 FIELD_SCALE = 2500.0  # gauss
 MAX_SIZE = 51
-Source = Images
 
 
 def observables(n_features: int) -> xr.Variable:
