@@ -1,12 +1,13 @@
 """The compiled step of the online and the dynamic map."""
 
 import numpy as np
-from numba import njit
+
+from heliocube.compiled import kernel
 
 F = np.float32
 
 
-@njit(cache=True, nogil=True, fastmath=True, inline="always")
+@kernel(fastmath=True, inline="always")
 def _decay(x: np.float32) -> np.float32:
     """Return exp(-x) to 1e-5 for x >= 0. Unlike the C library's, this one vectorises."""
     y = F(-1 / 64) * min(x, F(30))
@@ -17,7 +18,7 @@ def _decay(x: np.float32) -> np.float32:
     return e
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@kernel(fastmath=True, error_model="numpy")
 def train(
     weights: np.ndarray,
     positions: np.ndarray,

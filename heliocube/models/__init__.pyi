@@ -5,8 +5,10 @@ from .clusters import kmeans as kmeans
 from .embedding import autoencoder as autoencoder
 from .embedding import kpca as kpca
 from .embedding import pca as pca
+from .mount_wilson import fit_mount_wilson as fit_mount_wilson
 from .patch_basis import factorize as factorize
 from .region_clusters import eacdc as eacdc
 from .region_clusters import spectral as spectral
+from .region_types import cluster_regions as cluster_regions
 from .search import search_autoencoder as search_autoencoder
 from .search import search_lattice as search_lattice
