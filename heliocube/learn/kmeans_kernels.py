@@ -1,12 +1,12 @@
 """Compiled k-means on samples that fit in memory."""
 
 import numpy as np
-from numba import njit
 
+from heliocube.compiled import kernel
 from heliocube.learn.nearest_kernels import search
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def seed(columns: np.ndarray, weights: np.ndarray, draws: np.ndarray) -> np.ndarray:
     """Choose centres by k-means++, from one uniform draw for each."""
     width, count = columns.shape
@@ -30,15 +30,16 @@ def seed(columns: np.ndarray, weights: np.ndarray, draws: np.ndarray) -> np.ndar
     return centres
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def lloyd(
     columns: np.ndarray, weights: np.ndarray, centres: np.ndarray, iterations: int, tolerance: float
 ) -> float:
     """Move `centres` in place until the inertia settles, and return it."""
     width, count = columns.shape
     previous = inertia = np.inf
+    no_axes = np.empty((0, 0), np.float32)
     for _ in range(iterations):
-        labels, squared = search(columns, centres, np.empty(0, np.int32))
+        labels, squared = search(columns, centres, no_axes, np.empty(0, np.int32))
         sums, inertia = np.zeros((len(centres), width + 1)), 0.0
         for i in range(count):
             row, weight = sums[labels[i]], weights[i]

@@ -1,121 +1,408 @@
-"""Compiled search for the nearest of a set of centres."""
+"""Compiled search for the nearest of a set of centres. It is exact.
+
+Samples go through the vector unit a tile at a time. Centres are ranked by ``w.w - 2 w.x``, at half
+the cost of differences; where rounding could have swapped the best two, differences decide.
+
+Most centres need no rank. They lie close to a few axes, so a sample's *sketch*, which is its place
+along those axes and its distance from them, bounds every rank from below. When the samples of a
+tile are alike, the centres near them go first, and the winners so far then rule out the rest.
+
+The loops are written out, as numba takes several times longer to compile array expressions.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 from numba import njit
 
+from heliocube.compiled import kernel
+
 F = np.float32
 TILE = 128
+# Features in a pass. With two centres at a time, this is what fits in the registers.
 LANES = 5
-# Not "fast", which would let the compiler assume that there is no NaN.
-EXACT_ENOUGH = {"contract", "reassoc", "nsz"}
+AXES = 7
+# Centres are tried in bands, out to these multiples of a tile's variance from its mean.
+BANDS = (0.1, 0.8, np.inf)
+# Bounds cost more than they save in a tile whose variance, over that of the centres, is more than
+# this for each feature.
+SCATTERED = 0.1
+# The rows of a tile's state: two ranks in the making, the best two so far, and the best's centre.
+FIRST, SECOND, BEST, NEXT_BEST, WINNER = range(0, 5 * TILE, TILE)
+# A sample's status: its rank serves; it has a gap; its distance, or its winner, needs differences.
+SURE, GAP, SHORT, TIED = range(4)
+# A squared distance below this share of ``x.x + w.w`` has lost too many digits in the rank.
+SHORTEST = 0.04
+
+may_meet_gaps = njit(fastmath={"contract", "reassoc", "nsz"})
+meets_no_gaps = njit(fastmath={"contract", "reassoc", "nsz", "nnan"})
 
 
-@njit(inline="always")
+class Codebook(NamedTuple):
+    """The centres, about their mean."""
+
+    middle: np.ndarray
+    numbers: np.ndarray
+    #: ``-2 w`` as (centre, feature), padded to whole `LANES`.
+    factors: np.ndarray
+    #: ``w.w``, and its greatest and mean value.
+    norms: np.ndarray
+    longest: np.float32
+    variance: np.float32
+    axes: np.ndarray
+    sketches: np.ndarray
+
+
+class Tile(NamedTuple):
+    """Room for the work on `TILE` samples. Each array of several rows is flat."""
+
+    x: np.ndarray
+    #: ``x.x``
+    length: np.ndarray
+    #: How far rounding may have moved a rank.
+    doubt: np.ndarray
+    sketch: np.ndarray
+    limit: np.ndarray
+    state: np.ndarray
+    status: np.ndarray
+    #: For each centre, as `_survey` sets them.
+    away: np.ndarray
+    floor: np.ndarray
+
+
+@meets_no_gaps
 def _least(a: np.float32, b: np.float32) -> np.float32:
     return a if a < b else b  # One vector instruction, which `min` is not.
 
 
-@njit(inline="always")
+@meets_no_gaps
 def _most(a: np.float32, b: np.float32) -> np.float32:
     return a if a > b else b
 
 
-@njit
-def _aligned(size: int) -> np.ndarray:
-    """Return zeros that start on a cache line, so that no 64-byte vector straddles two."""
+@meets_no_gaps
+def _zeros(size: int) -> np.ndarray:
+    """Return zeros that start on a cache line, so that no vector straddles two."""
     spare = np.zeros(size + 16, F)
     start = -np.int64(spare.ctypes.data) % 64 // 4
     return spare[start : start + size]
 
 
-@njit(inline="always")
-def _squared(columns: np.ndarray, row: int, centres: np.ndarray, centre: int) -> np.float32:
-    total = F(0)
-    for f in range(len(columns)):
-        gap = columns[f, np.uint64(row)] - centres[np.uint64(centre), f]
-        total += gap * gap
-    return total
+@meets_no_gaps
+def _rounding(width: int) -> np.float32:
+    """Return a bound on the error of a rank, as a share of ``x.x + w.w``."""
+    return F(4 * (width + 4) * 2.0**-24)
 
 
-@njit(cache=True, nogil=True, fastmath=EXACT_ENOUGH)
+@meets_no_gaps
+def _codebook(centres: np.ndarray, axes: np.ndarray) -> Codebook:
+    count, width = centres.shape
+    padded = -(-width // LANES) * LANES
+    numbers, longest, total = np.empty(count, np.int32), F(0), F(0)
+    middle, norms = _zeros(width), _zeros(count)
+    factors = _zeros(count * padded).reshape(count, padded)
+    sketches = _zeros((AXES + 1) * count).reshape(AXES + 1, count)
+    for c in range(count):
+        for f in range(width):
+            middle[f] += centres[c, f] / F(count)
+    for c in range(count):
+        for f in range(width):
+            value = centres[c, f] - middle[f]
+            factors[c, f] = F(-2) * value
+            norms[c] += value * value
+            for k in range(len(axes)):
+                sketches[k, c] += axes[k, f] * value
+        rest = norms[c] * (F(1) + F(2) * _rounding(width))
+        for k in range(AXES):
+            rest -= sketches[k, c] * sketches[k, c]
+        sketches[AXES, c] = np.sqrt(_most(rest, F(0)))
+        numbers[c], longest, total = c, _most(longest, norms[c]), total + norms[c]
+    return Codebook(middle, numbers, factors, norms, longest, total / F(count), axes, sketches)
+
+
+@meets_no_gaps
+def _tile(book: Codebook) -> Tile:
+    count, padded = book.factors.shape
+    x, sketch, state = _zeros(padded * TILE), _zeros((AXES + 1) * TILE), _zeros(WINNER + TILE)
+    length, doubt, limit = _zeros(TILE), _zeros(TILE), _zeros(TILE)
+    status = np.empty(TILE, np.int32)
+    return Tile(x, length, doubt, sketch, limit, state, status, _zeros(count), _zeros(count))
+
+
+@may_meet_gaps
+def _load(
+    columns: np.ndarray, start: int, middle: np.ndarray, x: np.ndarray, length: np.ndarray
+) -> None:
+    """Copy a tile about `middle` to `x`, and its ``x.x`` to `length`: NaN for a gap or no row."""
+    size = min(TILE, columns.shape[1] - start)
+    for i in range(TILE):
+        length[i] = F(0) if i < size else F(np.nan)
+    for f in range(len(middle)):
+        source, target, shift = columns[f, start:], x[f * TILE :], middle[f]
+        for i in range(size):
+            value = source[i] - shift
+            target[i] = value
+            length[i] += value * value
+
+
+@may_meet_gaps
+def _patch(x: np.ndarray, length: np.ndarray, status: np.ndarray) -> bool:
+    """Mark the rows with a gap, and copy a whole row over them. Tell whether there is one."""
+    gaps = 0
+    for i in range(TILE):
+        status[i] = SURE if length[i] < F(np.inf) else GAP
+    for i in range(TILE):
+        gaps += status[i] == GAP
+    if 0 < gaps < TILE:
+        donor = 0
+        while status[donor] == GAP:
+            donor += 1
+        for i in range(TILE):
+            if status[i] == GAP:
+                length[i] = length[donor]
+                for row in range(0, len(x), TILE):
+                    x[row + i] = x[row + donor]
+    return gaps < TILE
+
+
+@meets_no_gaps
+def _sketch(x: np.ndarray, length: np.ndarray, axes: np.ndarray, sketch: np.ndarray) -> None:
+    """Set a tile's sketches. `axes` is padded as `x` is."""
+    for i in range(AXES * TILE):
+        sketch[i] = 0
+    for k in range(AXES):
+        along = sketch[k * TILE :]
+        for f in range(0, axes.shape[1], LANES):
+            a, rows = axes[k, f:], x[f * TILE :]
+            a0, a1, a2, a3, a4 = a[0], a[1], a[2], a[3], a[4]
+            for i in range(TILE):
+                some = rows[i] * a0 + rows[i + TILE] * a1 + rows[i + 2 * TILE] * a2
+                along[i] += some + rows[i + 3 * TILE] * a3 + rows[i + 4 * TILE] * a4
+    generous = F(1) + F(2) * _rounding(axes.shape[1])
+    for i in range(TILE):
+        rest = length[i] * generous
+        for k in range(AXES):
+            rest -= sketch[k * TILE + i] * sketch[k * TILE + i]
+        sketch[AXES * TILE + i] = np.sqrt(_most(rest, F(0)))
+
+
+@meets_no_gaps
+def _survey(
+    sketch: np.ndarray, sketches: np.ndarray, norms: np.ndarray, away: np.ndarray, floor: np.ndarray
+) -> np.float32:
+    """Set how far `away` each centre is from a tile's mean, and return the tile's variance.
+
+    `floor` gets, from the box around the tile, a bound below each centre's rank plus the square
+    of a sample's place along the axes.
+    """
+    farthest = variance = F(0)
+    for i in range(TILE):
+        farthest = _most(farthest, sketch[AXES * TILE + i])
+    for c in range(len(norms)):
+        away[c], floor[c] = 0, norms[c] - F(2) * farthest * sketches[AXES, c]
+    for k in range(AXES):
+        along, places = sketch[k * TILE :], sketches[k]
+        low, high, mean, square = along[0], along[0], F(0), F(0)
+        for i in range(TILE):
+            low, high = _least(low, along[i]), _most(high, along[i])
+            mean, square = mean + along[i], square + along[i] * along[i]
+        mean *= F(1 / TILE)
+        variance += square * F(1 / TILE) - mean * mean
+        for c in range(len(norms)):
+            place = places[c]
+            outside = place - _least(_most(place, low), high)
+            floor[c] += outside * outside - place * place
+            away[c] += (place - mean) * (place - mean)
+    return _most(variance, F(0))
+
+
+@meets_no_gaps
+def _could_win(
+    sketch: np.ndarray, limit: np.ndarray, sketches: np.ndarray, norms: np.ndarray, c: int
+) -> bool:
+    """Tell whether the bound below a centre's rank is within `limit` for any sample of a tile."""
+    chances, half = np.int32(0), F(0.5) * norms[c]
+    for i in range(TILE):
+        product = limit[i]
+        for k in range(AXES + 1):
+            product += sketch[k * TILE + i] * sketches[k, c]
+        chances = np.int32(chances | np.int32(product >= half))
+    return bool(chances)
+
+
+@meets_no_gaps
+def _limits(tile: Tile) -> np.float32:
+    """Set half the rank that a centre must reach, for each sample. Return the greatest `floor`."""
+    state, doubt, limit, length = tile.state, tile.doubt, tile.limit, tile.length
+    off_axes, ceiling = tile.sketch[AXES * TILE :], F(-1e38)
+    for i in range(TILE):
+        limit[i] = F(0.5) * state[BEST + i] + F(3) * doubt[i]
+    for i in range(TILE):
+        ceiling = _most(ceiling, F(2) * limit[i] + length[i] - off_axes[i] * off_axes[i])
+    return ceiling
+
+
+@njit(fastmath={"contract"})
+def _rank(
+    x: np.ndarray,
+    factors: np.ndarray,
+    norms: np.ndarray,
+    tried: np.ndarray,
+    barred: np.ndarray,
+    state: np.ndarray,
+) -> None:
+    """Rank the `tried` centres for a tile, two at a time, and update its best two."""
+    for pair in range(0, len(tried), 2):
+        c, d = tried[pair], tried[min(pair + 1, len(tried) - 1)]
+        for f in range(0, factors.shape[1], LANES):
+            a, b, rows = factors[c, f:], factors[d, f:], x[f * TILE :]
+            a0, a1, a2, a3, a4 = a[0], a[1], a[2], a[3], a[4]
+            b0, b1, b2, b3, b4 = b[0], b[1], b[2], b[3], b[4]
+            for i in range(TILE):
+                x0, x1, x2 = rows[i], rows[i + TILE], rows[i + 2 * TILE]
+                x3, x4 = rows[i + 3 * TILE], rows[i + 4 * TILE]
+                p, q = state[FIRST + i], state[SECOND + i]
+                state[FIRST + i] = p + x0 * a0 + x1 * a1 + x2 * a2 + x3 * a3 + x4 * a4
+                state[SECOND + i] = q + x0 * b0 + x1 * b1 + x2 * b2 + x3 * b3 + x4 * b4
+        for i in range(len(barred)):
+            state[FIRST + i] = F(np.inf) if barred[i] == c else state[FIRST + i]
+            state[SECOND + i] = F(np.inf) if barred[i] == d else state[SECOND + i]
+        norm_c, norm_d = norms[c], norms[d] if d != c else F(np.inf)
+        for i in range(TILE):
+            u, v, old = state[FIRST + i] + norm_c, state[SECOND + i] + norm_d, state[BEST + i]
+            low, high, index = _least(u, v), _most(u, v), F(d) if v < u else F(c)
+            state[NEXT_BEST + i] = _least(_least(high, state[NEXT_BEST + i]), _most(low, old))
+            state[WINNER + i] = index if low < old else state[WINNER + i]
+            state[BEST + i] = _least(low, old)
+            state[FIRST + i] = state[SECOND + i] = 0
+
+
+@meets_no_gaps
+def _settle(
+    sample: np.ndarray, centres: np.ndarray, rivals: np.ndarray, barred: int
+) -> tuple[int, np.float32]:
+    """Return the nearest of the `rivals` by differences (in a tie, the first), and its square."""
+    least, found = F(np.inf), len(centres)
+    for c in rivals:
+        total = F(0)
+        for f in range(len(sample)):
+            gap = sample[f] - centres[np.uint32(c), f]
+            total += gap * gap
+        if c != barred and (total < least or (total == least and c < found)):
+            least, found = total, c
+    return found, least
+
+
+@meets_no_gaps
+def _shortlist(
+    tile: Tile, book: Codebook, inner: float, outer: float, tried: np.ndarray, count: int
+) -> int:
+    """Add to the `count` centres `tried` those of one band that could win. Return the new count."""
+    ceiling = _limits(tile)
+    sketch, limit, sketches, norms = tile.sketch, tile.limit, book.sketches, book.norms
+    away, floor = tile.away, tile.floor
+    for c in range(len(norms)):
+        in_reach = (inner < away[c]) & (away[c] <= outer) & (floor[c] <= ceiling)
+        if in_reach and _could_win(sketch, limit, sketches, norms, c):
+            tried[count] = c
+            count += 1
+    return count
+
+
+@meets_no_gaps
+def _rank_tile(tile: Tile, book: Codebook, barred: np.ndarray, tried: np.ndarray) -> np.ndarray:
+    """Find a tile's best two ranks, and return the centres that were tried."""
+    state, rounding = tile.state, _rounding(len(book.middle))
+    for i in range(TILE):
+        state[BEST + i] = state[NEXT_BEST + i] = np.inf
+        tile.doubt[i] = rounding * (tile.length[i] + book.longest)
+    variance = F(np.inf)
+    if len(book.axes):
+        _sketch(tile.x, tile.length, book.axes, tile.sketch)
+        variance = _survey(tile.sketch, book.sketches, book.norms, tile.away, tile.floor)
+    if variance > SCATTERED * book.variance * book.factors.shape[1]:
+        _rank(tile.x, book.factors, book.norms, book.numbers, barred, state)
+        return book.numbers
+    closest = F(np.inf)
+    for away in tile.away:
+        closest = _least(closest, away)
+    inner, count = -1.0, 0
+    for band in BANDS:
+        outer = closest + band * (variance + 1e-30)
+        done, count = count, _shortlist(tile, book, inner, outer, tried, count)
+        _rank(tile.x, book.factors, book.norms, tried[done:count], barred, state)
+        inner = outer
+    return tried[:count]
+
+
+@meets_no_gaps
+def _read_off(tile: Tile, longest: np.float32, found: np.ndarray, squared: np.ndarray) -> None:
+    """Give each sample its winner and squared distance by rank, and mark those to settle."""
+    state, length, doubt, status = tile.state, tile.length, tile.doubt, tile.status
+    for i in range(len(found)):
+        found[i], squared[i] = np.int32(state[WINNER + i]), state[BEST + i] + length[i]
+    for i in range(len(found)):
+        mark = SHORT if squared[i] < F(SHORTEST) * (length[i] + longest) else SURE
+        mark = TIED if state[NEXT_BEST + i] - state[BEST + i] <= doubt[i] else mark
+        status[i] = GAP if status[i] == GAP else mark
+
+
+@kernel()
 def search(
-    columns: np.ndarray, centres: np.ndarray, barred: np.ndarray
+    columns: np.ndarray, centres: np.ndarray, axes: np.ndarray, barred: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return each sample's nearest centre and its squared distance; -1 and NaN with a gap.
 
-    `columns` is (feature, sample). `barred` is empty, or gives each sample a centre to pass over.
-
-    Samples go through the vector unit a tile at a time, against two centres and five features a
-    pass, which is what fits in the registers. Centres are ranked by ``w.w - 2 w.x``, at half the
-    cost of differences; where rounding could have swapped the best two, differences decide.
+    `columns` is (feature, sample). `axes` has no rows, to rank every centre, or `AXES` rows that
+    are orthonormal or zero, padded to whole `LANES`. `barred` is empty, or gives each sample a
+    centre to pass over.
     """
     width, count = columns.shape
-    padded, n_centres = -(-width // LANES) * LANES, len(centres)
-    middle = centres.sum(axis=0) / F(n_centres)
-    w = np.zeros((n_centres + n_centres % 2, padded), F)
-    w[:n_centres, :width] = F(-2) * (centres - middle)
-    norms = (w * w).sum(axis=1) / F(4)
-    longest, rounding = norms.max(), F(4 * (width + 4) * 2.0**-24)
-    norms[n_centres:] = np.inf
-    nearest, squared = np.empty(count, np.int32), np.empty(count, F)
-    x, length, p, q = _aligned(padded * TILE), _aligned(TILE), _aligned(TILE), _aligned(TILE)
-    best, next_best, winner = _aligned(TILE), _aligned(TILE), _aligned(TILE).view(np.int32)
+    book = _codebook(centres, axes)
+    tile, sample, shortlist = _tile(book), np.empty(width, F), np.empty(len(centres), np.int32)
+    nearest, squared, status = np.empty(count, np.int32), np.empty(count, F), tile.status
     for start in range(0, count, TILE):
-        size = min(TILE, count - start)
-        length[:], best[:], next_best[:], winner[:] = 0, np.inf, np.inf, -1
-        for f in range(width):
-            source, target, shift = columns[f, start : start + size], x[f * TILE :], middle[f]
-            for i in range(size):
-                target[i] = source[i] - shift
-                length[i] += target[i] * target[i]
-        for c in range(0, len(w), 2):
-            d = c + 1
-            for f in range(0, padded, LANES):
-                a0, a1, a2, a3, a4 = w[c, f], w[c, f + 1], w[c, f + 2], w[c, f + 3], w[c, f + 4]
-                b0, b1, b2, b3, b4 = w[d, f], w[d, f + 1], w[d, f + 2], w[d, f + 3], w[d, f + 4]
-                rows = x[f * TILE :]
-                for i in range(TILE):
-                    x0, x1, x2 = rows[i], rows[i + TILE], rows[i + 2 * TILE]
-                    x3, x4 = rows[i + 3 * TILE], rows[i + 4 * TILE]
-                    p[i] = p[i] + x0 * a0 + x1 * a1 + x2 * a2 + x3 * a3 + x4 * a4
-                    q[i] = q[i] + x0 * b0 + x1 * b1 + x2 * b2 + x3 * b3 + x4 * b4
-            if len(barred):
-                skip = barred[start:]
-                for i in range(size):
-                    p[i] = F(np.inf) if skip[i] == np.int32(c) else p[i]
-                    q[i] = F(np.inf) if skip[i] == np.int32(d) else q[i]
-            norm_c, norm_d = norms[c], norms[d]
-            for i in range(TILE):
-                u, v, old = p[i] + norm_c, q[i] + norm_d, best[i]
-                low, high, index = _least(u, v), _most(u, v), np.int32(d if v < u else c)
-                next_best[i] = _least(_least(high, next_best[i]), _most(low, old))
-                winner[i] = index if low < old else winner[i]
-                best[i] = _least(low, old)
-                p[i] = q[i] = 0
-        for i in range(size):
-            row, found = start + i, winner[i]
-            if not length[i] < np.inf:
-                nearest[row], squared[row] = -1, np.nan
+        stop, tried = min(start + TILE, count), shortlist
+        found, distances, skip = nearest[start:stop], squared[start:stop], barred[start:stop]
+        _load(columns, start, book.middle, tile.x, tile.length)
+        if _patch(tile.x, tile.length, status):
+            tried = _rank_tile(tile, book, skip, shortlist)
+            _read_off(tile, book.longest, found, distances)
+        for i in range(len(found)):
+            if status[i] == SURE:
                 continue
-            if next_best[i] - best[i] <= rounding * (length[i] + longest):
-                least = F(np.inf)
-                for c in range(n_centres):
-                    value = _squared(columns, row, centres, c)
-                    if value < least and not (len(barred) and barred[row] == c):
-                        least, found = value, np.int32(c)
-            nearest[row], squared[row] = found, _squared(columns, row, centres, found)
+            if status[i] == GAP:
+                found[i], distances[i] = -1, np.nan
+                continue
+            for f in range(width):
+                sample[f] = columns[f, start + i]
+            rivals = tried if status[i] == TIED else found[i : i + 1]
+            found[i], distances[i] = _settle(sample, centres, rivals, skip[i] if len(skip) else -1)
     return nearest, squared
 
 
-@njit(cache=True, nogil=True)
-def totals(columns: np.ndarray, labels: np.ndarray, n_labels: int) -> np.ndarray:
-    """Return each label's sum of every feature and, in the last column, its count."""
-    width = len(columns)
-    sums = np.zeros((n_labels, width + 1))
-    for i, label in enumerate(labels):
-        if label >= 0:
-            row = sums[label]
-            for f in range(width):
-                row[f] += columns[f, i]
-            row[width] += 1
-    return sums
+@kernel()
+def totals(
+    columns: np.ndarray, labels: np.ndarray, distances: np.ndarray, n_labels: int
+) -> np.ndarray:
+    """Return each label's sum of every feature, then its count, then its summed distance."""
+    width, last = len(columns), len(columns) - 1
+    # Row 0 takes the gaps, and the spare columns take what runs past the last feature.
+    sums = np.zeros((n_labels + 1, width + 3))
+    # Four at a time: more long columns than that would evict each other from the cache.
+    for f in range(0, width, 4):
+        a, b = columns[f], columns[min(f + 1, last)]
+        c, d = columns[min(f + 2, last)], columns[min(f + 3, last)]
+        for i in range(len(labels)):
+            row, at = np.uint64(labels[i] + 1), np.uint64(f)
+            sums[row, at] += a[i]
+            sums[row, at + np.uint64(1)] += b[i]
+            sums[row, at + np.uint64(2)] += c[i]
+            sums[row, at + np.uint64(3)] += d[i]
+    for label in range(len(sums)):
+        sums[label, width] = sums[label, width + 1] = 0
+    for i in range(len(labels)):
+        row = np.uint64(labels[i] + 1)
+        sums[row, width] += 1
+        sums[row, width + 1] += distances[i]
+    return sums[1:, : width + 2]

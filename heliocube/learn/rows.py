@@ -54,6 +54,20 @@ def even_ranks(count: int, limit: int) -> np.ndarray:
     return np.random.default_rng(0).integers(edges[:-1], edges[1:])
 
 
+def _scale(values: np.ndarray, offset: float, span: float, out: np.ndarray) -> None:
+    """Put ``(values - offset) / span`` in float32 `out`. A large offset costs no precision."""
+    if values.dtype == np.float32:
+        # In two parts, which is several times quicker than going through float64.
+        coarse = np.float32(offset)
+        np.subtract(values, coarse, out=out)
+        if offset != coarse:
+            out -= np.float32(offset - coarse)
+    else:
+        np.subtract(values, offset, out=out, casting="same_kind")
+    if span != 1:
+        out *= np.float32(1 / span)
+
+
 @dataclass(frozen=True)
 class _Preparation:
     """Turns raw columns into the (sample, feature) block that an estimator sees."""
@@ -68,9 +82,7 @@ class _Preparation:
             if self.scaling is None:
                 out[:] = column[rows]
             else:
-                # The offset goes before the cast, so that a large one costs no precision.
-                np.subtract(column[rows], self.scaling[0][index], out=out, casting="same_kind")
-                out *= np.float32(1 / self.scaling[1][index])
+                _scale(column[rows], self.scaling[0][index], self.scaling[1][index], out)
         block = block.T
         for step in self.steps:
             with np.errstate(invalid="ignore", over="ignore"):  # Rows with gaps stay so.
@@ -150,9 +162,12 @@ class Rows:
         chunks = self.columns.rechunk((-1, LAZY_BLOCK)).to_delayed()[0]
         return [r for results in dask.compute(*map(dask.delayed(run), chunks)) for r in results]
 
-    def kept(self) -> "Rows":
-        """Return the rows ready for many passes: those in memory are prepared only once."""
-        return self if self.lazy else replace(self, blocks=self.map(np.asarray))
+    def kept(self, arrange: Step = np.asarray) -> "Rows":
+        """Return the rows ready for many passes: those in memory are prepared only once.
+
+        Their blocks then go through `arrange`, which may only change their order.
+        """
+        return self if self.lazy else replace(self, blocks=self.map(arrange))
 
     def apply(self, func: BlockFunction, width: int, dtype: DTypeLike) -> Array:
         """Return the `width` columns that ``func(block)`` gives, lazily if the rows are lazy."""

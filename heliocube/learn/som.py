@@ -12,8 +12,8 @@ from heliocube.errors import InputError, choose
 from heliocube.learn import som_kernels
 from heliocube.learn.estimator import Estimator
 from heliocube.learn.lattice import Lattice, Topology
-from heliocube.learn.moments import moments
-from heliocube.learn.nearest import cell_totals, nearest, nearest_two
+from heliocube.learn.moments import Moments, moments
+from heliocube.learn.nearest import alike_together, cell_totals, nearest, nearest_two
 from heliocube.learn.pca import Start, principal_axes
 from heliocube.learn.rows import Rows, require_rows
 
@@ -109,9 +109,11 @@ class SOM(Estimator):
         rows, rng = self._training_rows(data), np.random.default_rng(self.random_state)
         rows = rows.kept() if self.method == "batch" else Rows.of(rows.sample(SAMPLE_LIMIT, 2))
         self.diameter_, self.history_ = 0.0, np.empty((0, len(HISTORY)))
-        self.start_ = self._start(rows, rng)
+        stats = moments(rows, extremes=False)
+        self.start_ = self._start(rows, stats, rng)
         self.weights_ = self.start_.copy()
         if self.method == "batch":
+            rows = rows.kept(partial(alike_together, stats=stats))
             self._train_batch(rows, 10 if self.epochs is None else self.epochs)
         else:
             steps = (
@@ -134,12 +136,11 @@ class SOM(Estimator):
         self.hits_ = self.hits_ + hits
         return self
 
-    def _start(self, rows: Rows, rng: np.random.Generator) -> np.ndarray:
+    def _start(self, rows: Rows, stats: Moments, rng: np.random.Generator) -> np.ndarray:
         lattice = self.lattice
         if self.init == "random":
             sample = rows.sample(SAMPLE_LIMIT)
             return rng.choice(sample, lattice.size, len(sample) < lattice.size).astype(np.float32)
-        stats = moments(rows, extremes=False)
         variances, axes = principal_axes(stats.covariance)
         centred = lattice.positions - lattice.positions.mean(axis=0)
         reach = np.abs(centred).max(axis=0)

@@ -18,6 +18,18 @@ def _decay(x: np.float32) -> np.float32:
     return e
 
 
+@kernel(inline="always")
+def _extremes(bits: np.ndarray, count: int) -> tuple[int, np.int32, np.int32]:
+    """Return where the least of the first `count` values is, that value, and the greatest."""
+    low, high = bits[0], bits[0]
+    for node in range(count):
+        low, high = min(low, bits[node]), max(high, bits[node])
+    winner = 0
+    while bits[winner] != low:
+        winner += 1
+    return winner, low, high
+
+
 @kernel(fastmath=True, error_model="numpy")
 def train(
     weights: np.ndarray,
@@ -54,12 +66,7 @@ def train(
             for node in range(padded):
                 gap = value - w[f, node]
                 squared[node] += gap * gap
-        low, high = bits[0], bits[0]
-        for node in range(n_nodes):
-            low, high = min(low, bits[node]), max(high, bits[node])
-        winner = 0
-        while bits[winner] != low:
-            winner += 1
+        winner, low, high = _extremes(bits, n_nodes)
         error += np.sqrt(squared[winner])
         rate, spread = F(rates[step]), F(widths[step])
         if dynamic:

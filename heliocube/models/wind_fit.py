@@ -197,7 +197,7 @@ class Training:
             for name, column in medians.items()
         }
 
-    def stability(self, settings: Settings, model: object = None) -> dict[str, float]:
+    def stability(self, settings: Settings) -> dict[str, float]:
         """Return as `months` the ARI between fits on alternate months, with different seeds.
 
         It is empty if either half is too short to fit.

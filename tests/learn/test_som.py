@@ -7,7 +7,7 @@ from scipy.stats import ortho_group
 
 from heliocube.learn import som_kernels
 from heliocube.learn.lattice import Lattice
-from heliocube.learn.nearest import nearest, nearest_two
+from heliocube.learn.nearest import cell_totals, nearest, nearest_two
 from heliocube.learn.som import SOM
 
 SHAPES = [(11, 7), (7, 11), (4, 4), (5, 6), (1, 5), (5, 1), (3, 2)]
@@ -113,3 +113,34 @@ def test_the_history_is_recorded_at_even_steps():
     x = np.random.default_rng(0).random((1231, 2))
     steps = np.diff(SOM((3, 3), epochs=1).fit(x).history_[:, 0], prepend=0)
     assert (steps.sum(), len(steps), np.ptp(steps)) == (1231, 50, 1)
+
+
+@given(
+    st.integers(4, 40), st.integers(33, 200), st.sampled_from([0, 1e-3, 0.3]), st.integers(0, 99)
+)
+def test_the_bounds_rule_out_no_winner(width, count, noise, seed):
+    rng = np.random.default_rng(seed)
+    # A slow walk near a few axes, as a series is, so that most centres can be ruled out.
+    walk = np.cumsum(rng.normal(size=(700, 3)), axis=0) @ rng.normal(size=(3, width)) / 10
+    x = (walk + noise * rng.normal(size=walk.shape) + 50).astype("f4")
+    centres = rng.choice(x, count) + (noise * rng.normal(size=(count, width))).astype("f4")
+    x[rng.integers(700, size=30), 0], x[256:384, 1], x[500, 2] = np.nan, np.nan, np.inf
+    whole = np.isfinite(x).all(axis=1)
+    distances = cdist(x[whole], centres)
+    both, distance = np.column_stack(nearest_two(x, centres)), nearest(x, centres)[1]
+    assert (both[~whole] == -1).all()
+    assert np.isnan(distance[~whole]).all()
+    picked = np.take_along_axis(distances, both[whole], 1)
+    np.testing.assert_allclose(picked, np.sort(distances)[:, :2], rtol=1e-6)
+    np.testing.assert_allclose(distance[whole], picked[:, 0], rtol=1e-5)
+
+
+@pytest.mark.parametrize("width", [2, 4, 5, 11])
+def test_cell_totals_equal_brute_force(width):
+    rng = np.random.default_rng(0)
+    x, centres = rng.random((900, width), "f4"), rng.random((40, width), "f4")
+    distances = cdist(x[9:], centres)
+    x[:9, -1] = np.nan
+    summed = np.column_stack([x[9:], np.ones(891), distances.min(axis=1)])
+    expected = np.eye(40)[distances.argmin(axis=1)].T @ summed
+    np.testing.assert_allclose(cell_totals(x, centres), expected, rtol=1e-5)
