@@ -1,99 +1,86 @@
-"""The paper's comparison on the long ACE table, against the same steps written plainly.
+"""The paper's other methods on the long ACE table, against scikit-learn doing the same work."""
 
-Both sides use the `auto` features, six classes, 100 k-means restarts and 30 of the mixture. The
-plain side gives kernel PCA 10,000 rows, as all of them would need 30 GB. It takes minutes.
-"""
-
-import time
 import warnings
 
 import numpy as np
-import pandas as pd
-import torch
-import xarray as xr
-from harness import DATA, Row, best
-from minisom import MiniSom
+from harness import DATA, Row, in_turns
+from scipy.linalg import subspace_angles
 from sklearn.cluster import KMeans
-from sklearn.decomposition import KernelPCA
+from sklearn.decomposition import PCA, KernelPCA
+from sklearn.kernel_approximation import Nystroem
 from sklearn.mixture import BayesianGaussianMixture
+from sklearn.pipeline import make_pipeline
 
 import heliocube as hc
+from heliocube.learn.kmeans import RESTART_ROWS
+from heliocube.wind.feature_sets import AMAYA2020
 
-TABLE = DATA / "wind/tables/ace_1999_2010.csv"
-WIDTH, CLASSES = 4, 6
-SOM = {"method": "online", "sigma": 2.5, "final_sigma": 2.5 / 3, "scale": None, "random_state": 0}
-
-
-def ours():
-    features = hc.read_wind(TABLE).wind.features("auto")
-    encoder = features.embed.autoencoder(WIDTH, random_state=0)
-    for reducer in (features.embed.kpca(), encoder):
-        scores = reducer.transform(features)
-        scores.cluster.kmeans(CLASSES, scale=None, random_state=0).predict(scores)
-        scores.cluster.bgm(CLASSES, scale=None, random_state=0).predict(scores)
-    scores.som.fit(**SOM).cluster(CLASSES).predict(scores)
+PAPER_ROWS = 51_374
+LANDMARKS, COMPONENTS, CLASSES = 400, 6, 6
 
 
-def plain_features():
-    table = pd.read_csv(TABLE, parse_dates=["time"], index_col="time")
-    v, n, b, oxygen = (table[c] for c in ("proton_speed", "proton_density", "Bmag", "O7to6"))
-    ev = table.proton_temp * 8.617333e-5
-    entropy, alfven, ratio = ev / n ** (2 / 3), 21.812 * b / n**0.5, (v / 258) ** 3.113 / ev
-    hole = entropy * alfven**0.676 * ratio**0.525
-    columns = [v, oxygen, entropy, hole, oxygen * np.exp(0.00578 * v), n * ev / b**2, ratio]
-    x = np.log10(pd.concat(columns, axis=1)).rolling("12h", center=True).mean().dropna().to_numpy()
-    return (x - x.min(axis=0)) / np.ptp(x, axis=0)
+def scaled_features():
+    """The 12 of the paper's 15 features that the table gives, in [0, 1]."""
+    ace = hc.read_wind(DATA / "wind/tables/ace_1999_2010.csv")
+    names = [name for name in AMAYA2020 if name not in ("avqFe", "sigmac", "Bn_range")]
+    x = ace.wind.features(names).dropna("time").to_dataarray().T[:PAPER_ROWS].astype(float)
+    return (x - x.min("time")) / (x.max("time") - x.min("time"))
 
 
-def plain_autoencoder(x):
-    torch.manual_seed(0)
-    nn, rows = torch.nn, torch.tensor(x, dtype=torch.float32)
-    net = nn.Sequential(nn.Linear(7, WIDTH), nn.GELU(), nn.Linear(WIDTH, 7), nn.Sigmoid())
-    optimizer = torch.optim.Adam(net.parameters(), 0.003)
-    for _ in range(500):
-        for batch in rows[torch.randperm(len(rows))].split(512):
-            optimizer.zero_grad()
-            nn.functional.mse_loss(net(batch), batch).backward()
-            optimizer.step()
-    with torch.no_grad():
-        return net[:2](rows).double().numpy(), nn.functional.mse_loss(net(rows), rows).item()
+def kernel_pca(x):
+    kernel = {"kernel": "poly", "degree": 8, "gamma": 1 / x.shape[1]}
+
+    def ours(rows):
+        model = rows.embed.kpca(COMPONENTS, n_landmarks=LANDMARKS, scale=None, **kernel)
+        return model.transform(rows).values
+
+    def peer(rows):
+        mapping = Nystroem(n_components=LANDMARKS, coef0=1, random_state=0, **kernel)
+        return make_pipeline(mapping, PCA(COMPONENTS)).fit_transform(rows.values)
+
+    few = x[:: len(x) // 2000]
+    exact = KernelPCA(COMPONENTS, eigen_solver="arpack", **kernel).fit_transform(few.values)
+    own, theirs = (np.cos(subspace_angles(call(few), exact)).min() for call in (ours, peer))
+    (seconds, _), (peer_seconds, _) = in_turns([lambda: ours(x), lambda: peer(x)], 3)
+    check = f"least canonical correlation with the exact scores {own:.5f}; the peer's {theirs:.5f}"
+    work = f"Kernel PCA, {len(x):,} real rows, {LANDMARKS} landmarks"
+    return Row(work, seconds, "scikit-learn's Nystroem and PCA", peer_seconds, None, check)
 
 
-def plain():
-    x = plain_features()
-    kpca = KernelPCA(4, kernel="poly", degree=8, eigen_solver="arpack").fit(x[::6][:10_000])
-    kernel_scores = np.vstack([kpca.transform(part) for part in np.array_split(x, 20)])
-    latent, error = plain_autoencoder(x)
-    for scores in (kernel_scores, latent):
-        kmeans = KMeans(CLASSES, n_init=100, random_state=0).fit(scores)
-        with warnings.catch_warnings(action="ignore"):
-            mixture = BayesianGaussianMixture(n_components=CLASSES, n_init=30, random_state=0)
-            mixture.fit_predict(scores)
-    som = MiniSom(10, 10, WIDTH, sigma=2.5, topology="hexagonal", random_seed=0)
-    som.pca_weights_init(latent)
-    som.train(latent, 10 * len(latent), random_order=True)
-    KMeans(CLASSES, n_init=100, random_state=0).fit(som.get_weights().reshape(100, -1))
-    return latent, error, kmeans.inertia_, mixture.score(latent), som.quantization_error(latent)
+def k_means(x):
+    def ours():
+        return x.cluster.kmeans(CLASSES, n_init=100, scale=None, random_state=0)
+
+    peer = KMeans(CLASSES, n_init=100, random_state=0)
+    ours()
+    (seconds, model), (peer_seconds, _) = in_turns([ours, lambda: peer.fit(x.values)], 3)
+    ratio = float((model.predict(x).distance ** 2).sum()) / peer.inertia_
+    work = f"k-means, {len(x):,} real rows, 100 restarts"
+    return Row(
+        work, seconds, "scikit-learn", peer_seconds, None, f"inertia {ratio:.3f} of the peer's"
+    )
+
+
+def mixture(x):
+    def ours():
+        return x.cluster.bgm(CLASSES, n_init=10, scale=None, random_state=0)
+
+    # The peer's tolerance is on a sum over the rows, and ours on their mean.
+    peer = BayesianGaussianMixture(
+        n_components=CLASSES, n_init=10, tol=1e-4 * len(x), max_iter=500, random_state=0
+    )
+    with warnings.catch_warnings(action="ignore"):
+        (seconds, model), (peer_seconds, _) = in_turns([ours, lambda: peer.fit(x.values)], 2)
+    likelihood = model.estimator.score_samples(x.values - x.values.mean(axis=0)).mean()
+    check = f"mean log likelihood {likelihood:.3f}; the peer's {peer.score(x.values):.3f}"
+    work = f"Bayesian mixture, {len(x):,} real rows, 10 restarts"
+    return Row(work, seconds, "scikit-learn", peer_seconds, None, check)
 
 
 def rows():
-    seconds, _ = best(ours, 1)
-    start = time.perf_counter()
-    latent, peer_error, inertia, likelihood, quantization = plain()
-    peer_seconds = time.perf_counter() - start
-    # The features' ranges and the latent spaces differ, so each step is given the peer's input.
-    features = xr.DataArray(plain_features(), dims=("time", "feature"))
-    error = features.embed.autoencoder(WIDTH, random_state=0).reconstruction_error(features)
-    x = xr.DataArray(latent, dims=("time", "component"))
-    kmeans = x.cluster.kmeans(CLASSES, scale=None, random_state=0).predict(x)
-    mixture = x.cluster.bgm(CLASSES, scale=None, random_state=0)
-    ratios = {
-        "reconstruction error": error / peer_error,
-        "inertia": float((kmeans.distance**2).sum()) / inertia,
-        "log likelihood": mixture.estimator.score_samples(latent - latent.mean(0)).mean()
-        / likelihood,
-        "quantization error": x.som.fit(**SOM).quantization_error(x) / quantization,
-    }
-    check = "ours over the peer's: " + ", ".join(f"{name} {r:.3f}" for name, r in ratios.items())
-    peer = "pandas, torch, MiniSom, scikit-learn"
-    yield Row("The paper's comparison, 61,000 real rows", seconds, peer, peer_seconds, 10, check)
+    x = scaled_features()
+    yield kernel_pca(x)
+    # On more rows than these our restarts would take a sample, and the peer's would not.
+    few = x[:: len(x) // RESTART_ROWS][:RESTART_ROWS]
+    yield k_means(few)
+    yield mixture(few)

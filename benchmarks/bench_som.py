@@ -38,25 +38,36 @@ def batch(x, side, target, repeat):
     return som, Row(work, seconds, "fastersom", peer_seconds, target, check)
 
 
-def rows():
-    x = wind_rows(1_000_000, 10)
-    som, row = batch(x, 10, 3, 7)
-    yield row
-
+def predictions(som, x):
     weights = som.weights.to_numpy().astype("f4")
-    peer = fastersom.SOM.from_weights(weights, 10, 10, device="cpu")
-    index = faiss.IndexFlatL2(10)
+    peer = fastersom.SOM.from_weights(weights, *som.lattice.shape, device="cpu")
+    index = faiss.IndexFlatL2(x.shape[1])
     index.add(weights)
-    for name, call, target in (
-        ("fastersom", lambda: peer.predict(x), 2),
-        ("faiss", lambda: index.search(x, 1)[1][:, 0], None),
+    # Neighbours in a series are alike, which the search uses, so both orders are timed.
+    for order, rows in (
+        ("in time order", x),
+        ("shuffled", np.random.default_rng(0).permutation(x)),
     ):
-        calls = [lambda: som.predict(labelled(x)), call]
-        (seconds, found), (peer_seconds, nodes) = in_turns(calls, 9)
-        check = f"{np.mean(found.node.values == nodes):.3%} the same node"
-        yield Row("`predict`, 1,000,000 x 10", seconds, name, peer_seconds, target, check)
+        calls = [
+            lambda rows=rows: som.predict(labelled(rows)).node.values,
+            lambda rows=rows: index.search(rows, 1)[1][:, 0],
+            lambda rows=rows: peer.predict(rows),
+        ]
+        (seconds, found), *peers = in_turns(calls, 9)
+        for name, (peer_seconds, nodes) in zip(("faiss", "fastersom"), peers, strict=True):
+            work = f"`predict`, {len(x):,} x {x.shape[1]}, {order}"
+            yield Row(
+                work, seconds, name, peer_seconds, 2, f"{np.mean(found == nodes):.3%} the same"
+            )
+
+
+def rows(count=1_000_000):
+    x = wind_rows(count, 10)
+    som, row = batch(x, 10, 4, 5)
+    yield row
+    yield from predictions(som, x)
     lazy = labelled(x).chunk(time=2**18)
-    yield Row("The same, on Dask", best(lambda: som.predict(lazy).compute())[0])
+    yield Row("`predict` in time order, on Dask", best(lambda: som.predict(lazy).compute())[0])
 
     few = x[::20]
     peer = MiniSom(10, 10, 10, sigma=2.5, topology="hexagonal", random_seed=0)
@@ -75,4 +86,4 @@ def rows():
             40,
             f"quantization error {ratio:.2f} of the peer's",
         )
-    yield batch(wind_rows(480_000, 34), 30, 2, 3)[1]
+    yield batch(wind_rows(count * 48 // 100, 34), 30, 3, 2)[1]
