@@ -22,7 +22,7 @@ HOLE, SLOW, TRANSIENT, COMPRESSED = range(4)
 TRANSIENT_ABOVE = {"oxygen_excess": 1, "ejecta_index": 1, "Tratio": 2}
 # The first that a sample has decides: X15's test, Z09's, or the classical fast wind.
 HOLE_BETWEEN = {"hole_index": (1, np.inf), "O7to6": (0, 0.145), "proton_speed": (500, np.inf)}
-# In pPa at 1 AU: nearly four times the median, and what a field of 13 nT has alone.
+# In pPa at 1 AU: what a field of 13 nT has alone.
 COMPRESSED_ABOVE = 70.0
 PRESSURE_WINDOW = "1h"
 RULE_SIGNATURES = ("oxygen_excess", "Tratio")
