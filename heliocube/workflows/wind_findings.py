@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-import dask
 import numpy as np
 import pandas as pd
 import xarray as xr
@@ -206,16 +205,12 @@ def gather(outcome: Outcome) -> tuple[WindSummary, WindFindings]:
     counts = compare.joint_counts(scored)
     shown = [name for name in SHOWN if not lacking(ds, [name])]
     inputs = [name for name in model.features.inputs(ds) if name in ds] if model else []
-    linked = "launch_time" in result
-    series = (
-        ds[shown],
-        scored.assign(node=result["node"].variable) if model else scored,
-        model.features.compute(ds) if model else None,
-        result.drop_vars([*labels, "node"], errors="ignore") if linked else None,
-    )
-    sample, sampled, features, links = dask.compute(
-        *(None if part is None else compare.thinned(part) for part in series)
-    )
+    sample = compare.even_sample(ds[shown])
+    sampled = compare.even_sample(scored.assign(node=result["node"].variable) if model else scored)
+    features = compare.even_sample(model.features.compute(ds)) if model else None
+    links = None
+    if "launch_time" in result:
+        links = compare.even_sample(result.drop_vars([*labels, "node"], errors="ignore"))
     skill = Skill.of(ds, counts, sampled[list(scored)], outcome.events, outcome.listed)
     summary = _summary(outcome, counts, skill)
 

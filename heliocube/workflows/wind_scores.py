@@ -78,18 +78,20 @@ def event_skill(
     return pd.DataFrame.from_dict(rows, orient="index").rename_axis("method")
 
 
-def trained_years(ds: xr.Dataset) -> str:
+def trained_years(ds: xr.Dataset, listed: pd.DataFrame) -> str:
     """Name the years of a cube that the shipped model learnt from; nothing if there are none."""
     if ds.attrs.get("simulated"):
         return ""
-    source = str(ds.attrs.get("source", missions.UNKNOWN.name))
+    # A cube that names no spacecraft may have been told by its listed events.
+    names = {str(ds.attrs.get("source", "")), *listed.get("spacecraft", ())}
+    names -= {"", missions.UNKNOWN.name}
     first, last = ds["time"][[0, -1]].dt.year.to_numpy()
     named = []
     for learnt, start, end in shipped().training_years.tolist():
         if missions.is_near_earth(learnt):
             same = missions.near_earth(ds)
         else:
-            same = not missions.near_earth(ds) and source in (learnt, missions.UNKNOWN.name)
+            same = not missions.near_earth(ds) and (learnt in names or not names)
         start, end = max(start, first), min(end, last)
         if same and start <= end:
             named.append(f"{learnt} {start}" if start == end else f"{learnt} {start}-{end}")
@@ -118,7 +120,9 @@ class Skill:
             return cls()
         tables = {kind: event_skill(found, listed, kind, labels) for kind in KINDS}
         events = {kind: table for kind, table in tables.items() if table is not None}
-        return cls(sample_skill(counts, labels), events, trained_years(ds) if events else "")
+        return cls(
+            sample_skill(counts, labels), events, trained_years(ds, listed) if events else ""
+        )
 
     def tables(self) -> list[Scores]:
         """Return them for the report."""

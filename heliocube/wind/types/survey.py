@@ -43,6 +43,10 @@ class Judged:
         return cls(hourly, typed, judge(hourly))
 
 
+def _judge_lazily(blocks: "Array", like: xr.Dataset) -> "Array":
+    return lazily(partial(Judged.of, like=like), blocks.rechunk(-1, method="tasks"))
+
+
 def _spread(times: np.ndarray, blocks: Sequence[Totals], whole: Sequence[Judged]) -> np.ndarray:
     """Give each sample of one block the `OUTPUTS` of its hour."""
     (block,), (judged,) = blocks, whole
@@ -63,13 +67,16 @@ class Survey:
     ----------
     clock : Clock
         The cube and its times.
+    like : xarray.Dataset
+        The names and attributes of the variables that are summed.
     chunks : tuple of int or None
         Those of a lazy cube.
-    blocks, judged : numpy.ndarray or dask.array.Array
+    blocks, judged : list or dask.array.Array
         The `Totals` of each chunk, and the one `Judged`.
     """
 
     clock: Clock
+    like: xr.Dataset
     chunks: tuple[int, ...] | None
     blocks: "Sequence[Totals] | Array"
     judged: "Sequence[Judged] | Array"
@@ -93,18 +100,18 @@ class Survey:
             columns = [times, *(array.to_numpy() for array in inputs)]
             parts = spans(len(times), BLOCK_ROWS)
             blocks = threaded(lambda rows: totals(*(column[rows] for column in columns)), parts)
-            return cls(clock, None, blocks, [Judged.of(blocks, like)])
+            return cls(clock, like, None, blocks, [Judged.of(blocks, like)])
         chunks = tuple(size for size in chunks if size)
         arrays = [array.variable.chunk({"time": chunks}).data for array in inputs]
         lazy = lazily(totals, clock.lazy_times(chunks), *arrays)
-        return cls(clock, chunks, lazy, lazily(partial(Judged.of, like=like), lazy.rechunk(-1)))
+        return cls(clock, like, chunks, lazy, _judge_lazily(lazy, like))
 
     def persisted(self) -> "Survey":
         """Read a lazy cube now, once, so that its types and events need not read it again."""
-        import dask
-
-        blocks, judged = dask.persist(self.blocks, self.judged, traverse=False)
-        return replace(self, blocks=blocks, judged=judged)
+        if isinstance(self.blocks, Sequence):
+            return self
+        blocks = self.blocks.persist()
+        return replace(self, blocks=blocks, judged=_judge_lazily(blocks, self.like).persist())
 
     def types(self) -> xr.Dataset:
         """Return the `OUTPUTS` of each sample."""
