@@ -9,7 +9,7 @@ from heliocube.missions import near_earth
 from heliocube.variables.wind_measured import PLACE_NAMES as PLACE
 from heliocube.wind.series import require
 
-__all__ = ["PLACE", "near_earth", "require_place"]
+__all__ = ["PLACE", "near_earth", "require_place", "with_source"]
 
 
 def require_place(ds: xr.Dataset, names: Sequence[str], purpose: str) -> None:
@@ -21,3 +21,10 @@ def require_place(ds: xr.Dataset, names: Sequence[str], purpose: str) -> None:
             "(AU, and Carrington degrees) along time"
         )
     require(ds, names, purpose)
+
+
+def with_source(labels: xr.DataArray, holder: xr.Dataset | xr.DataArray) -> xr.DataArray:
+    """Mark labels with their cube's spacecraft, so that they are scored on its own events."""
+    if "source" in holder.attrs:
+        return labels.assign_attrs(source=holder.attrs["source"])
+    return labels

@@ -12,9 +12,8 @@ import xarray as xr
 
 from heliocube import variables
 from heliocube.errors import choose
-from heliocube.wind.compare import with_source
 from heliocube.wind.derived import needs, quantity
-from heliocube.wind.place import PLACE
+from heliocube.wind.place import PLACE, with_source
 from heliocube.wind.scaling import to_1au
 from heliocube.wind.series import Columns, lacking, pointwise, require
 

@@ -12,6 +12,7 @@ from heliocube.report.findings import Scores
 from heliocube.wind import compare
 from heliocube.wind.families import icme_rule
 from heliocube.wind.matching import match_events
+from heliocube.wind.place import with_source
 from heliocube.wind.types.baselines import RULES, covered, lasting
 from heliocube.wind.types.network import shipped
 
@@ -23,7 +24,7 @@ def references(ds: xr.Dataset, result: xr.Dataset, listed: pd.DataFrame | None) 
     """Return, lazily, whether each sample is in a listed ICME, and what the simplest rule says."""
     found = xr.Dataset()
     if listed is not None and not compare.icmes(listed).empty:
-        found["catalog"] = compare.in_events(compare.with_source(result["label"], ds), listed)
+        found["catalog"] = compare.in_events(with_source(result["label"], ds), listed)
         with contextlib.suppress(InputError):  # The data have no temperature or composition.
             found["rule"] = icme_rule(ds)
     return found.reset_coords(drop=True)

@@ -13,7 +13,7 @@ from heliocube import variables
 from heliocube.errors import InputError
 from heliocube.io.times import spoken
 from heliocube.parallel import spans, threaded
-from heliocube.wind.compare import with_source
+from heliocube.wind.place import with_source
 from heliocube.wind.series import Clock, chunks_of, series
 from heliocube.wind.types.event_table import event_table
 from heliocube.wind.types.hourly import HOUR, Totals, hourly_cube, lazily, wanted
