@@ -1,6 +1,7 @@
 """The readers and wind ingest, beside what one would write with pandas, cdflib or sunpy.
 
-A peer is timed to the same product: values with fills masked, on a regular grid of times.
+A peer is timed to the same product: values with fills masked, on a regular grid of times. Ours
+also computes missing vector components and the observer's place, which the peers do not.
 """
 
 import shutil
@@ -12,7 +13,7 @@ import cdflib
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from harness import DATA, Row, best
+from harness import DATA, Row, best, in_turns
 from pyarrow import csv as arrow_csv
 from sunpy.io.special.srs import read_srs as sunpy_read_srs
 
@@ -33,7 +34,7 @@ def pandas_csv(path, cadence):
 
 
 def pandas_omni(paths):
-    columns = [0, 1, 2, 8, 12, 13, 14, 15, 16, 22, 23, 24, 25, 26, 27]
+    columns = [0, 1, 2, 8, 12, 13, 14, 15, 16, 22, 23, 24, 25, 26, 27, 38, 39, 40, 41, 50]
     table = pd.concat(pd.read_csv(p, sep=r"\s+", header=None, usecols=columns) for p in paths)
     table.index = pd.to_datetime(table[0] * 1000 + table[1], format="%Y%j")
     table.index += pd.to_timedelta(table[2].to_numpy(), "h")
@@ -64,6 +65,10 @@ def cdflib_field(path):
     return on_grid(table.where(table > -1e30), "16s")
 
 
+def pandas_parquet(path):
+    return pd.read_parquet(path).asfreq("1h")
+
+
 def compare(work, ours, peer_name, peer, name, repeat=5):
     seconds, cube = best(ours, repeat)
     peer_seconds, table = best(peer, repeat)
@@ -73,6 +78,7 @@ def compare(work, ours, peer_name, peer, name, repeat=5):
 
 def write_csv(path, rows, seconds=64, first=0):
     values = np.random.default_rng(first).uniform(1, 400, (len(NAMES), rows)).round(3)
+    values[NAMES.index("proton_temp")] *= 1000
     time = np.datetime64("1998-02-05", "s") + (first + np.arange(rows)) * seconds
     table = pa.table({"time": time, **dict(zip(NAMES, values, strict=True))})
     arrow_csv.write_csv(table, path)
@@ -84,6 +90,7 @@ def real_files():
     asc = WIND / "asc_text" / "ACE_MAG_Data_2010.txt"
     listing = WIND / "cdaweb_text" / "AC_H0_MFI_221460.txt"
     (cdf,) = (WIND / "cdaweb_cdf").glob("ac_h0s_mfi*")
+    parquet = WIND / "spacecraft" / "ulysses_1990_2001.parquet"
     for work, path, peer_name, peer, name in (
         ("CSV, 6,419 x 42", short, "pandas", lambda p: pandas_csv(p, "1h"), "Bmag"),
         ("CSV, 61,414 x 7", long, "pandas", lambda p: pandas_csv(p, "1h"), "Bmag"),
@@ -91,6 +98,7 @@ def real_files():
         ("ASC text, one year", asc, "pandas", pandas_asc, "Bmag"),
         ("CDAWeb listing, 21,597 rows", listing, "pandas", pandas_listing, "Bgsm_x"),
         ("CDF, 37,800 rows", cdf, "cdflib and pandas", cdflib_field, "Bmag"),
+        ("Parquet, 95,924 x 10", parquet, "pandas", pandas_parquet, "Bmag"),
     ):
         ours, theirs = (lambda f=f, path=path: f(path) for f in (hc.read_wind, peer))
         yield compare(f"read_wind, {work}", ours, peer_name, theirs, name)
@@ -126,9 +134,26 @@ def simulated(folder):
     yield compare("resample with counts, 700,000 x 8 to 1 h", ours, "pandas", means, "Bmag")
 
 
+def daily_appends(folder, repeat=5):
+    """Day 1,000 beside day 10. The days before each are ingested together, one table a day."""
+    time = pd.date_range("2003-01-01", periods=24 * (1000 + repeat), freq="h")
+    values = np.random.default_rng(0).uniform(1, 400, (len(time), len(NAMES)))
+    whole = pd.DataFrame(values, time, NAMES).assign(proton_temp=1e5)
+    days = [whole[start : start + 24] for start in range(0, len(whole), 24)]
+    calls = []
+    for day in (1000, 10):
+        store, later = folder / f"day{day}.zarr", iter(days[day - 1 :])
+        ingest_wind(days[: day - 1], store)
+        calls.append(lambda store=store, later=later: ingest_wind(next(later), store))
+    (late, done), (early, _) = in_turns(calls, repeat)
+    check = f"{done['rows']:,} rows"
+    yield Row("ingest, one more day at day 1,000", late, "the same at day 10", early, 0.5, check)
+
+
 def rows():
     with tempfile.TemporaryDirectory() as folder:
         if WIND.is_dir():
             yield from real_files()
             yield from reports()
         yield from simulated(Path(folder))
+        yield from daily_appends(Path(folder))

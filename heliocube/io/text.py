@@ -34,6 +34,7 @@ _SPREADSHEET_ERROR = r"#(N/A|[A-Z/0]+[!?])"
 _COMMENT = re.compile(rf"^[ \t]*(?!{_SPREADSHEET_ERROR})(\"?#|```).*", re.MULTILINE)
 _FILLER = re.compile(r'[\s,;|"]*')
 _NOT_IN_KEY = re.compile(r"[^a-z0-9]")
+_FIELD = re.compile(rb"\S+")
 _WORD = re.compile(r"\w+")
 _NUMBER = r"(?i)^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|nan|inf|infinity)$"
 # 1,234 and 1.234,5
@@ -130,6 +131,29 @@ def _squeeze(data: bytes) -> np.ndarray:
     ends = np.flatnonzero(chars[1:] == ord("\n"))
     chars[ends[chars[ends] == _SPACE]] = ord("\r")
     return chars
+
+
+def _aligned_columns(data: bytes, width: int, wanted: Sequence[int]) -> np.ndarray | None:
+    """Cut some of `width` columns out of lines, as CSV, if each ends at one place in every line."""
+    length = data.find(b"\n") + 1
+    ends = np.array([word.end() for word in _FIELD.finditer(data, 0, length)])
+    if len(data) % length or len(ends) != width:
+        return None
+    lines = np.frombuffer(data, np.uint8).reshape(-1, length)
+    if (lines[:, -1] != ord("\n")).any():
+        return None
+    starts = np.append(0, ends[:-1] + 1)
+    # Each column is taken with the blank after it, which becomes the comma.
+    cut = np.hstack([lines[:, starts[i] : ends[i] + 1] for i in wanted])
+    commas = np.cumsum((ends + 1 - starts)[wanted]) - 1
+    if (cut[:, commas] > _SPACE).any() or (cut[:, commas - 1] <= _SPACE).any():
+        return None
+    before = starts[wanted]
+    if (lines[:, before[before > 0] - 1] > _SPACE).any():
+        return None
+    cut[:, commas] = ord(",")
+    cut[:, -1] = ord("\n")
+    return cut.ravel()
 
 
 def _blank_out(text: str, mark: str, pattern: re.Pattern[str]) -> str:
@@ -295,12 +319,21 @@ class Table:
 
         if self.delimiter != " " and '"' in text:
             text = text.replace(f'{self.delimiter} "', f'{self.delimiter}"')
-        data = _squeeze(text.encode()) if self.delimiter == " " else text.encode()
+        data, delimiter = text.encode(), self.delimiter
         names = [str(i) for i in range(len(self.names))]
+        if delimiter == " ":
+            # Archives align their numbers, and those that are not wanted then need no parsing.
+            cut = None
+            if pa.string() not in types.values():
+                cut = _aligned_columns(data, len(names), list(map(int, types)))
+            if cut is None:
+                data = _squeeze(data)
+            else:
+                data, delimiter, names = cut, ",", list(types)
         return arrow_csv.read_csv(
             pa.py_buffer(data if len(data) else b"\n"),
             arrow_csv.ReadOptions(use_threads=False, block_size=len(data) + 1, column_names=names),
-            arrow_csv.ParseOptions(delimiter=self.delimiter, invalid_row_handler=on_ragged),
+            arrow_csv.ParseOptions(delimiter=delimiter, invalid_row_handler=on_ragged),
             arrow_csv.ConvertOptions(
                 check_utf8=False,
                 column_types=types,

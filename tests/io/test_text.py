@@ -132,3 +132,16 @@ def test_blocks_change_nothing_and_a_late_date_settles_the_early_ones(tmp_path, 
     (tmp_path / "t.txt").write_text("\n".join(lines))
     with pytest.raises(InputError, match="line 351: 'six'"):
         hc.read_wind(tmp_path / "t.txt")
+
+
+@pytest.mark.parametrize(
+    "row", ["  3  30.5  -1", "  3 30.5   -1", "3   30.5   -1", "  3\t 30.5  -1", "  3  30.5 -1"]
+)
+def test_columns_are_the_same_whether_or_not_they_are_aligned(tmp_path, row):
+    path = tmp_path / "t.txt"
+    path.write_text(f"  1  10.5 100\n  2 120.5   7\n{row}\n")
+    (rows,) = text.Table(path, [""] * 3, " ", 0).blocks((), [2, 1])
+    assert (rows.numbers(1).tolist(), rows.numbers(2).tolist()) == (
+        [10.5, 120.5, 30.5],
+        [100, 7, -1],
+    )

@@ -8,7 +8,6 @@ keeps them in a store's `log`. What is particular to a spacecraft is in `heliocu
 
 from heliocube.io.wind.ingest import IngestedWind, ingest_wind
 from heliocube.io.wind.options import ReadOptions
-from heliocube.io.wind.place import with_place
 from heliocube.io.wind.read import WindInputs, read_wind
 from heliocube.io.wind.resampling import resample
 
@@ -19,5 +18,4 @@ __all__ = [
     "ingest_wind",
     "read_wind",
     "resample",
-    "with_place",
 ]

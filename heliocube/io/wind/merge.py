@@ -1,5 +1,6 @@
 """Fill any stretch of a planned grid from the pieces that touch it."""
 
+import functools
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -18,7 +19,7 @@ from heliocube.io.wind.records import Piece, Samples
 from heliocube.io.wind.series import Series
 from heliocube.io.wind.stamps import bins, lead
 from heliocube.notes import counted
-from heliocube.parallel import spans
+from heliocube.parallel import spans, threaded
 from heliocube.variables.wind_measured import PLACE_NAMES
 
 # The most samples of one series that are gathered at a time.
@@ -181,29 +182,37 @@ def _interpolate(plan: Plan, series: Series, load: Load, cube: Arrays) -> None:
 
 def _add_earths_place(plan: Plan, cube: Arrays, share: float) -> None:
     given = {name for series in plan.series for name in series.names}
-    for rows in spans(len(cube["time"]), WINDOW_ROWS):
-        for name, values in earth.place(cube["time"][rows], share).items():
-            held = cube[name][rows]
-            held[:] = np.where(np.isnan(held), values, held) if name in given else values
+    for name, values in earth.place(cube["time"], share).items():
+        np.copyto(cube[name], values, where=np.isnan(cube[name]) if name in given else True)
 
 
-def fill(plan: Plan, load: Load, rows: slice) -> tuple[Arrays, Unused]:
-    """Return the arrays of these rows of the cube, and what they leave unused."""
-    length, first = rows.stop - rows.start, plan.first + rows.start
-    cube = {name: np.full(length, np.nan, np.float32) for name in plan.units}
-    cube |= {f"{name}_count": np.zeros(length, np.int32) for name in plan.counted}
-    cube["time"] = np.arange(first, first + length) * plan.step
-    unused = Unused()
+def _fill_stretch(plan: Plan, load: Load, whole: Arrays, first: int, rows: slice) -> Unused:
+    """Fill some rows of a cube that starts at bin `first`."""
+    cube, unused = {name: array[rows] for name, array in whole.items()}, Unused()
+    for name in plan.units:
+        cube[name][:] = np.nan
+    cube["time"][:] = np.arange(first + rows.start, first + rows.stop) * plan.step
     for series in plan.series:
         size = max(1, WINDOW_ROWS * min(series.cadence, plan.step) // plan.step)
-        for window in spans(length, size):
+        for window in spans(rows.stop - rows.start, size):
             arrays = {name: array[window] for name, array in cube.items()}
             if reach(series, plan.step):
                 _interpolate(plan, series, load, arrays)
             else:
-                _write(plan, series, load, first + window.start, arrays, unused)
+                _write(plan, series, load, first + rows.start + window.start, arrays, unused)
     if plan.observer.earth_share is not None:
         _add_earths_place(plan, cube, plan.observer.earth_share)
+    return unused
+
+
+def fill(plan: Plan, load: Load, rows: slice) -> tuple[Arrays, Unused]:
+    """Return the arrays of these rows of the cube, and what they leave unused."""
+    length = rows.stop - rows.start
+    cube = {name: np.empty(length, np.float32) for name in plan.units}
+    cube |= {f"{name}_count": np.zeros(length, np.int32) for name in plan.counted}
+    cube["time"] = np.empty(length, np.int64)
+    fill_stretch = functools.partial(_fill_stretch, plan, load, cube, plan.first + rows.start)
+    unused = sum(threaded(fill_stretch, spans(length, WINDOW_ROWS)), Unused())
     if "SW_type" in cube:
         cube["SW_type"] = np.nan_to_num(cube["SW_type"], nan=variables.UNCLASSIFIED).astype(np.int8)
     cube["time"] = cube["time"].view("M8[ns]")
@@ -237,8 +246,6 @@ def _attrs(plan: Plan, name: str) -> Attributes:
 
 def as_dataset(plan: Plan, cube: Arrays) -> xr.Dataset:
     """Label the arrays that `fill` made."""
-    arrays = {
-        name: xr.Variable("time", values, _attrs(plan, name)) for name, values in cube.items()
-    }
+    arrays = {name: ("time", values, _attrs(plan, name)) for name, values in cube.items()}
     coords = {name: arrays.pop(name) for name in ("time", *PLACE_NAMES) if name in arrays}
     return xr.Dataset(arrays, coords)

@@ -98,17 +98,15 @@ def with_place(ds: xr.Dataset) -> xr.Dataset:
     if not missions.near_earth(ds):
         return ds
     share = missions.earth_share(str(ds.attrs.get("source", "")))
-    time = xr.Variable("time", nanoseconds(ds.indexes["time"]))
-    if chunks := next((v.chunksizes["time"] for v in ds.values() if "time" in v.chunksizes), None):
-        time = time.chunk({"time": chunks})
-    coords = {}
-    for name in PLACE_NAMES:
-        coords[name] = xr.apply_ufunc(
-            _coordinate,
-            time,
-            kwargs={"name": name, "share": share},
-            dask="parallelized",
-            output_dtypes=[np.float32],
-        )
-        coords[name].attrs = attrs(name, near_earth=True)
-    return ds.assign_coords(coords)
+    time = nanoseconds(ds.indexes["time"])
+    chunked = [v.chunksizes["time"] for v in ds.variables.values() if "time" in v.chunksizes]
+    if chunked:
+        import dask.array as da
+
+        lazy = da.from_array(time, chunks=(chunked[0],))
+        place = {n: lazy.map_blocks(_coordinate, n, share, dtype=np.float32) for n in PLACE_NAMES}
+    else:
+        place = earth.place(time, share)
+    return ds.assign_coords(
+        {name: ("time", values, attrs(name, near_earth=True)) for name, values in place.items()}
+    )

@@ -9,7 +9,7 @@ import heliocube as hc
 from heliocube import missions
 from heliocube.errors import InputError
 from heliocube.geometry import AU, earth_ephemeris
-from heliocube.io.wind import with_place
+from heliocube.io.wind.place import with_place
 
 PLACE = ["observer_distance", "observer_latitude", "observer_longitude"]
 

@@ -39,6 +39,7 @@ _BINARY = {
     b"CDF\x02": saved.read_netcdf,
     b"PAR1": saved.read_parquet,
 }
+_HEADER_LINES = 1000
 _ZIP = b"PK\x03\x04"
 
 
@@ -48,7 +49,7 @@ def _read_text(path: Path, options: Options) -> Iterator[Records]:
         return omniweb.read(path, head, options)
     if layout.matches(head):
         return layout.read(path, head, options)
-    words = [line for line in head if not line[:1].isdigit()]
+    words = [line for line in head[:_HEADER_LINES] if not line[:1].isdigit()]
     module = next((module for module in _TEXT if module.matches(words)), table)
     return module.read(path, head, options)
 

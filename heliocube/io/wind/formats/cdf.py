@@ -24,7 +24,6 @@ BLOCK_ROWS = 2**18
 MAX_RECORDS_PER_BYTE = 200
 # CDF_EPOCH counts milliseconds from the year 0.
 EPOCH_1970 = 62_167_219_200_000.0
-_GLOBAL_ATTRIBUTES = ("Logical_source", "Data_version")
 
 
 @contextlib.contextmanager
@@ -112,9 +111,15 @@ class _File:
     def length(self, name: str) -> int:
         return int(self.about[name].Last_Rec) + 1
 
+    def _global(self, name: str) -> str:
+        """Read one global attribute. All of them would take longer than a day of data."""
+        try:
+            return str(self.cdf.attget(name, 0).Data)
+        except (KeyError, ValueError):
+            return ""
+
     def header(self, options: Options) -> Header:
-        about = self.cdf.globalattsget()
-        dataset, version = (str((about.get(n) or [""])[0]) for n in _GLOBAL_ATTRIBUTES)
+        dataset, version = map(self._global, ("Logical_source", "Data_version"))
         origin = Origin.of_dataset(dataset)
         labels = [component.label for component in self.components]
         spacecraft = origin.taken_by(options.spacecraft).spacecraft
