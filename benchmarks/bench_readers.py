@@ -69,11 +69,13 @@ def pandas_parquet(path):
     return pd.read_parquet(path).asfreq("1h")
 
 
-def compare(work, ours, peer_name, peer, name, repeat=5):
+def compare(work, ours, peer_name, peer, name, repeat=5, target=2):
     seconds, cube = best(ours, repeat)
     peer_seconds, table = best(peer, repeat)
     error = abs(float(cube[name].mean()) / table[name].mean() - 1)
-    return Row(work, seconds, peer_name, peer_seconds, 2, f"mean {name} differs by {error:.0e}")
+    return Row(
+        work, seconds, peer_name, peer_seconds, target, f"mean {name} differs by {error:.0e}"
+    )
 
 
 def write_csv(path, rows, seconds=64, first=0):
@@ -98,10 +100,13 @@ def real_files():
         ("ASC text, one year", asc, "pandas", pandas_asc, "Bmag"),
         ("CDAWeb listing, 21,597 rows", listing, "pandas", pandas_listing, "Bgsm_x"),
         ("CDF, 37,800 rows", cdf, "cdflib and pandas", cdflib_field, "Bmag"),
-        ("Parquet, 95,924 x 10", parquet, "pandas", pandas_parquet, "Bmag"),
     ):
         ours, theirs = (lambda f=f, path=path: f(path) for f in (hc.read_wind, peer))
         yield compare(f"read_wind, {work}", ours, peer_name, theirs, name)
+    # Ours reads Parquet through the same library, so this row shows what the checks cost.
+    ours, theirs = (lambda f=f: f(parquet) for f in (hc.read_wind, pandas_parquet))
+    work = "read_wind, Parquet, 95,924 x 10"
+    yield compare(work, ours, "pandas, with no checks", theirs, "Bmag", target=None)
 
 
 def reports():

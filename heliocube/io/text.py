@@ -319,17 +319,18 @@ class Table:
 
         if self.delimiter != " " and '"' in text:
             text = text.replace(f'{self.delimiter} "', f'{self.delimiter}"')
-        data, delimiter = text.encode(), self.delimiter
-        names = [str(i) for i in range(len(self.names))]
-        if delimiter == " ":
+        data: bytes | np.ndarray
+        delimiter, names = self.delimiter, [str(i) for i in range(len(self.names))]
+        wanted, all_numbers = list(map(int, types)), pa.string() not in types.values()
+        if delimiter != " ":
+            data = text.encode()
+        elif (
+            all_numbers and (cut := _aligned_columns(text.encode(), len(names), wanted)) is not None
+        ):
             # Archives align their numbers, and those that are not wanted then need no parsing.
-            cut = None
-            if pa.string() not in types.values():
-                cut = _aligned_columns(data, len(names), list(map(int, types)))
-            if cut is None:
-                data = _squeeze(data)
-            else:
-                data, delimiter, names = cut, ",", list(types)
+            data, delimiter, names = cut, ",", list(types)
+        else:
+            data = _squeeze(text.encode())
         return arrow_csv.read_csv(
             pa.py_buffer(data if len(data) else b"\n"),
             arrow_csv.ReadOptions(use_threads=False, block_size=len(data) + 1, column_names=names),

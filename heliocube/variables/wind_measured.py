@@ -10,7 +10,7 @@ IONS = {"He2": "He2+", "C5": "C5+", "O6": "O6+", "Fe10": "Fe10+"}
 ELEMENTS = {"C": 6, "O": 8, "Mg": 12, "Si": 14, "Fe": 26}
 
 # The names of each vector's three components, by frame.
-B_VECTORS = {
+B_VECTORS: dict[str, tuple[str, ...]] = {
     "RTN": ("Br", "Bt", "Bn"),
     "GSE": ("Bgse_x", "Bgse_y", "Bgse_z"),
     "GSM": ("Bgsm_x", "Bgsm_y", "Bgsm_z"),

@@ -267,8 +267,11 @@ def select(header: Header, time: Collection[int], options: Options) -> Selection
     inferred = _inferred(header, unread, variables)
     source = next((i for i in unread if key(labels[i]) in _SOURCE_LABELS), None)
     active = next((i for i in unread if key(labels[i]) == "active"), None)
-    if source is None or header.archived:
-        source = active = None
+    if header.archived:
+        source = None
+    # Alone, "active" could say anything, unless the table has NOAA's label for the time.
+    if source is None and "time_tag" not in labels:
+        active = None
     used = {source, active, *(column.index for column in inferred.values())}
     remarks = [
         (NOT_READ, tuple(labels[i] for i in unread if i not in used)),

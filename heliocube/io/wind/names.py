@@ -214,7 +214,8 @@ def readings(label: str) -> list[tuple[str, str]]:
     """
     label = CADENCE_SUFFIX.sub("", _COMPONENT_NOTE.sub("", label[:_LONGEST_LABEL]))
     words = _WORD_BREAK.split(label)
-    at_end, inside = [], []
+    at_end: list[tuple[str, str]] = []
+    inside: list[tuple[str, str]] = []
     for start in range(1, len(words)):
         for stop in range(start + 1, min(start + _LONGEST_UNIT, len(words)) + 1):
             if is_unit(unit := " ".join(words[start:stop])):

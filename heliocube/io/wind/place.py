@@ -15,6 +15,7 @@ from heliocube.variables.wind_measured import PLACE_NAMES
 
 # How far from Earth's own a place may be, and still be near Earth.
 _NEAR = {"observer_distance": 0.025, "observer_latitude": 2.0, "observer_longitude": 5.0}
+_FEW_ROWS = 100
 # A piece's track has a fix at each end, and one in each of these spans.
 _FIX_EVERY = 10 * DAY
 # A place is taken to hold for this long beyond the ends of its table.
@@ -39,6 +40,11 @@ def is_away(time: np.ndarray, values: Mapping[str, np.ndarray], cadence: int) ->
     given = [name for name in PLACE_NAMES if name in values]
     if not given:
         return False
+    # A few rows show most places to be far, and only one near Earth needs them all.
+    if len(time) > _FEW_ROWS and is_away(
+        time[:_FEW_ROWS], {name: values[name][:_FEW_ROWS] for name in given}, cadence
+    ):
+        return True
     earths = earth.place(time)
     # A mean over a long bin is not the longitude at its start.
     turned = earth.SIDEREAL_RATE * cadence / DAY

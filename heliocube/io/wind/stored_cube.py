@@ -110,10 +110,11 @@ def update(target: Store, plan: Plan, log: Log, chunk_rows: int) -> None:
     # A short cube gets short chunks, and longer ones when it outgrows them.
     chunk = min(chunk_rows, 2 ** max(1, plan.length).bit_length())
     arrays = {}
-    for name, variable in empty.variables.items():
+    for name in map(str, empty.variables):
+        variable = empty.variables[name]
         if coordinates and (name in empty.data_vars or (name == "time" and not empty.data_vars)):
             variable.attrs["coordinates"] = coordinates
-        arrays[name] = _array(root, str(name), variable, held.get(str(name)), plan.length, chunk)
+        arrays[name] = _array(root, name, variable, held.get(name), plan.length, chunk)
     unused, runs = merge.Unused(), [slice(0, plan.length)]
     if unchanged:
         unused, runs = before.unused, _touched(plan, before.calls, old_length, chunk)

@@ -6,7 +6,13 @@ _VELOCITY = {f"V{a}": f"{a}_dot_GSE" for a in "xyz"} | {
     f"V{r}": f"{a}_dot_RTN" for r, a in zip("rtn", "xyz", strict=True)
 }
 # SWE's thermal speeds are the most probable ones, the root of 2kT/m.
-_PROTONS = {"V": "proton_speed", "W": "thermal_speed", "Np": "proton_density", **_VELOCITY}
+_PROTONS = {
+    "V": "proton_speed",
+    "W": "thermal_speed",
+    "Np": "proton_density",
+    "N": "proton_density",
+    **_VELOCITY,
+}
 
 WIND = Spacecraft(
     "Wind",

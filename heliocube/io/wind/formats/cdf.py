@@ -77,7 +77,7 @@ class Component(NamedTuple):
 
     label: str
     variable: str
-    index: int
+    axis: int
 
 
 class _File:
@@ -188,14 +188,14 @@ def _block(file: _File, selection: Selection, clock: str, rows: slice) -> Record
         outside[variable] = limits.outside(raw)
 
     def numbers(index: int) -> np.ndarray:
-        _, variable, component = file.components[index]
-        return values[variable][:, component]
+        _, variable, axis = file.components[index]
+        return values[variable][:, axis]
 
     records = dataclasses.replace(selection, variables=own, flags={}).records(time, numbers)
-    for name, (_, variable, component) in components.items():
+    for name, (_, variable, axis) in components.items():
         # A range for the distance was set before the mission flew, and some have flown nearer.
-        if name != "observer_distance" and outside[variable][:, component].any():
-            records.outside[name] = outside[variable][:, component]
+        if name != "observer_distance" and outside[variable][:, axis].any():
+            records.outside[name] = outside[variable][:, axis]
     for index, declared in selection.flags.items():
         flag, column = _flag(file, index, declared, clock, rows)
         records.flags.append((flag, column[timed]))
