@@ -191,6 +191,17 @@ def _mismatch(ds: xr.Dataset, model: xr.DataArray) -> xr.DataArray:
     return marks.astype(np.int8).drop_attrs().assign_attrs(variables.attrs("sector_mismatch"))
 
 
+def with_own_tasks(ds: xr.Dataset) -> xr.Dataset:
+    """End each lazy variable in a task that no other variable uses.
+
+    ``dask.compute(ds)`` loses a variable from which another is computed (as of Dask 2026.11).
+    """
+    lazy = {name: array.variable for name, array in ds.items() if array.chunks}
+    return ds.assign(
+        {name: array.copy(data=array.data.map_blocks(np.asarray)) for name, array in lazy.items()}
+    )
+
+
 def footpoints(
     ds: xr.Dataset,
     maps: xr.Dataset | Paths,
@@ -261,4 +272,4 @@ def footpoints(
         {name: ("time", traced[row], variables.attrs(name)) for row, name in enumerate(TRACED)}
     )
     found["sector_mismatch"] = _mismatch(ds, found["model_polarity"])
-    return found.assign_attrs(source_surface=source_surface)
+    return with_own_tasks(found).assign_attrs(source_surface=source_surface)

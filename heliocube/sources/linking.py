@@ -12,7 +12,7 @@ from heliocube.errors import InputError
 from heliocube.geometry import earth_ephemeris, rotation_rate, wrap_longitude
 from heliocube.io.paths import Paths
 from heliocube.io.times import DAY, duration
-from heliocube.sources.ambient import footpoints
+from heliocube.sources.ambient import footpoints, with_own_tasks
 from heliocube.sources.sightings import REGION_REACH, Regions, Sightings, in_days
 from heliocube.wind.ballistic import backmap
 from heliocube.wind.series import Clock, Columns, along_time
@@ -144,6 +144,5 @@ def link(
     columns["source_distance"] = found["source_distance"]
     if "source_type" in found:
         columns["source_type"] = found["source_type"].astype(np.int8)
-    return mapped.assign(
-        {name: column.assign_attrs(variables.attrs(name)) for name, column in columns.items()}
-    )
+    columns = {name: column.assign_attrs(variables.attrs(name)) for name, column in columns.items()}
+    return with_own_tasks(mapped.assign(columns))

@@ -84,6 +84,9 @@ class Sources:
         if self.maps is None and self.regions is None:
             return xr.Dataset()
         linked = link(wind, self.regions, maps=self.maps)
+        if not wind.chunks:
+            # The maps are lazy even then, and each use of a lazy result would solve them again.
+            linked = linked.compute()
         if self.regions is None:
             linked = linked.drop_vars([*KEYS, "source_distance"], errors="ignore")
         if self.maps is not None and wind_type is not None:

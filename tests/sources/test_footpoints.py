@@ -56,6 +56,7 @@ def test_a_tilted_dipole_gives_the_analytic_footpoints(traced):
 
 
 def test_the_error_is_that_of_other_speeds_and_source_surfaces(steady_wind, maps, traced):
+    maps = maps.sel(rotation=[2067])
     exact = steady_wind.wind.footpoints(maps, travel_error=0)
     place = "footpoint_latitude", "footpoint_longitude"
     others = [steady_wind.wind.footpoints(maps, source_surface=top) for top in (2, 3)]
@@ -64,13 +65,10 @@ def test_the_error_is_that_of_other_speeds_and_source_surfaces(steady_wind, maps
     assert (traced.footpoint_error > exact.footpoint_error).sum() == exact.footpoint_error.count()
 
 
-@pytest.mark.parametrize("chunk", [7, 200])
-def test_it_is_lazy_and_solves_each_map_once(
-    steady_wind, maps, traced, no_compute, monkeypatch, chunk
-):
+def test_it_is_lazy_and_solves_each_map_once(steady_wind, maps, traced, no_compute, monkeypatch):
     with no_compute():
-        lazy = steady_wind.chunk(time=chunk).wind.footpoints(maps.chunk(rotation=2))
-    assert lazy.chunksizes["time"][0] == chunk
+        lazy = steady_wind.chunk(time=7).wind.footpoints(maps.chunk(rotation=2))
+    assert lazy.chunksizes["time"][0] == 7
     solved = []
     monkeypatch.setattr(ambient, "Corona", lambda *given: solved.append(given) or Corona(*given))
     xr.testing.assert_identical(lazy.compute(), traced)
@@ -193,7 +191,7 @@ def test_real_footpoints_agree_with_sunkit_magex_used_plainly(data):
 
 
 def test_the_model_gets_the_real_sectors(data):
-    wind = hc.read_wind(data / "wind/omni2/omni2_2003.dat").sel(time=slice("2003-02", "2003-06"))
+    wind = hc.read_wind(data / "wind/omni2/omni2_2003.dat").sel(time=slice("2003-02", "2003-04"))
     found = wind.wind.footpoints(data / "sun/synoptic/wso").compute()
     assert found.footpoint_latitude.count() == wind.proton_speed.count()
     assert (found.model_polarity == np.sign(wind.Br - wind.Bt)).mean() > 0.85

@@ -1,4 +1,5 @@
 import astropy.units as u
+import dask
 import numpy as np
 import pandas as pd
 import pytest
@@ -40,7 +41,7 @@ def test_transients_link_to_the_regions_they_left(no_compute):
     events = hc.simulate.wind_events(400, regions=groups)
     with no_compute():
         lazy = hc.link(wind, groups)
-    linked = lazy.compute()
+    (linked,) = dask.compute(lazy)
     xr.testing.assert_identical(linked, hc.link(wind.compute(), groups))
     middle = linked.sel(
         time=(events.start + (events.end - events.start) / 2).values, method="nearest"
