@@ -1,8 +1,19 @@
-"""STARA and SMART beside their peers on one core, then the other `sun` calls."""
+"""STARA beside its peers on one core, then the other `sun` calls.
+
+The job is compared with another checkout's by `python benchmarks/bench_sun.py WORK CHECKOUT`, where
+WORK is `frames` or `harp377`.
+"""
 
 import contextlib
+import datetime
 import io
-import warnings
+import os
+import re
+import subprocess
+import sys
+import tempfile
+from functools import partial
+from pathlib import Path
 
 import astropy.units as u
 import cv2
@@ -10,13 +21,26 @@ import dask
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-from harness import DATA, Row, best
+from harness import DATA, HEADER, Row, best
 
 import heliocube as hc
 from heliocube.geometry import cube_coords, view_from_earth
 from heliocube.plot import sun as plot
 
 PAIR = [DATA / "sun/mdi" / name for name in ("fd_Ic_6h_01d.fits", "fd_M_96m_01.fits")]
+SAME_WORK = {"spot_radius": 50 * u.arcsec, "reject_faculae": False}
+# A header's time, as in: T_OBS   = '2002.03.31_17:36
+STAMP = re.compile(rb"((?:T_OBS|T_REC|DATE[-_]OBS) *= ')(\d{4}).(\d\d).(\d\d)([_T])(\d\d):(\d\d)")
+HEADER_BYTES = 28_800
+TIME_JOBS = """
+import sys, tempfile, time
+import heliocube as hc
+for folder in sys.argv[1:]:
+    with tempfile.TemporaryDirectory() as out:
+        start = time.perf_counter()
+        frames = hc.run_sun(folder, out)["frames"]
+        print(frames, time.perf_counter() - start)
+"""
 
 
 @contextlib.contextmanager
@@ -43,30 +67,36 @@ def stara(pair):
     counts = 0.10 * np.median(image.data[412:612, 412:612])
     options = {"circle_radius": 101 * u.arcsec, "median_box": 6 * u.arcsec, "threshold": counts}
     peer_seconds, theirs = best(lambda: peer(image, **options), 2, warm=False)
-    seconds, ours = best(lambda: pair.sun.stara(spot_radius=50 * u.arcsec)[0].values, 7)
+    seconds, ours = best(lambda: pair.sun.stara(**SAME_WORK)[0].values, 7)
     theirs, ours = theirs & (ours >= 0), ours > 0
     found, ratio = ours[theirs].mean(), ours.sum() / theirs.sum()
     check = f"finds {found:.0%} of the peer's spot pixels, and {ratio:.2f} times as many"
-    yield Row(
-        "STARA, one MDI frame, same element", seconds, "sunkit-image", peer_seconds, 40, check
-    )
+    work = "STARA, one MDI frame, same median and disk"
+    yield Row(work, seconds, "sunkit-image", peer_seconds, 40, check)
+
+    pixels = image.data.astype("f4")
+    disk = (np.hypot(*np.mgrid[-25:26, -25:26]) <= 25).astype(np.uint8)
+
+    def by_opencv():
+        filtered = cv2.medianBlur(pixels, 3)
+        return filtered < 0.9 * cv2.morphologyEx(filtered, cv2.MORPH_CLOSE, disk)
+
+    peer_seconds, theirs = best(by_opencv, 3)
+    check = f"{theirs[ours].mean():.0%} of its spot pixels are the peer's"
+    yield Row(work, seconds, "OpenCV's closing", peer_seconds, 2, check)
 
 
 def smart(pair):
-    from sunpy.physics.differential_rotation import differential_rotate
-
-    image = pair.sun.to_map("magnetogram")
-    with warnings.catch_warnings(action="ignore"):
-        peer_seconds, _ = best(lambda: differential_rotate(image, time=image.date + 96 * u.min), 2)
+    """No other library does this work, so it has no peer."""
     seconds, table = best(repeated(pair.drop_vars("continuum"), 16).sun.regions)
     check = f"{table.sizes['region'] // 16} regions a frame; 16 frames of solar maximum"
-    work = "SMART with transient test and properties, per frame"
-    yield Row(work, seconds / 16, "sunpy's rotation alone", peer_seconds, 20, check)
+    yield Row("SMART with transient test and properties, per frame", seconds / 16, check=check)
 
 
 def calls(pair):
     few = repeated(pair, 8)
-    for name in "geometry", "stara", "smart", "neutral_line", "r_value", "segment", "regions":
+    names = "geometry", "stara", "smart", "neutral_line", "r_value", "segment", "regions", "spots"
+    for name in names:
         for where, cube in ("in memory", few), ("on Dask", few.chunk(time=1)):
             call = getattr(cube.sun, name)
             seconds, _ = best(lambda call=call: call().compute(), 1, warm=where == "in memory")
@@ -76,6 +106,10 @@ def calls(pair):
         yield Row(f"`sun.r_value('{method}')`, one MDI frame", seconds)
     seconds, _ = best(lambda: pair.sun.neutral_line(preset="moon2016"), 1, warm=False)
     yield Row("`sun.neutral_line` by fast marching, one MDI frame", seconds)
+    table = few.sun.regions()
+    largest = table.isel(region=table.track == table.track[table.unsigned_flux.argmax("region")])
+    yield Row("`sun.cutout`, per MDI frame", best(lambda: few.sun.cutout(largest), 1)[0] / 8)
+    yield Row(f"`sun.to_table`, {table.sizes['region']} rows", best(table.sun.to_table, 1)[0])
     cutouts = hc.read_cutouts(DATA / "sun/sharp")
     yield Row("`sun.regions`, 8 SHARP cutouts from their files", best(cutouts.sun.regions, 1)[0])
     yield Row("`plot.masks`, one MDI frame, saved", best(lambda: saved(plot.masks(pair)), 1)[0])
@@ -124,3 +158,65 @@ def rows():
         yield from smart(pair)
     yield from calls(pair)
     yield from large()
+
+
+def shifted(content, minutes):
+    """Return a FITS file's bytes with its times moved."""
+
+    def move(stamp):
+        time = datetime.datetime(*(int(stamp[part]) for part in (2, 3, 4, 6, 7)))
+        form = "%Y.%m.%d_%H:%M" if stamp[5] == b"_" else "%Y-%m-%dT%H:%M"
+        return stamp[1] + (time + datetime.timedelta(minutes=minutes)).strftime(form).encode()
+
+    return STAMP.sub(move, content[:HEADER_BYTES]) + content[HEADER_BYTES:]
+
+
+def write_repeats(folder, count):
+    """Write both frames of 1999 and the pair of 2002, each under `count` times 96 minutes apart."""
+    first, second = sorted(DATA.glob("sun/mdi/*19991211*"))
+    folder.mkdir()
+    for path, step in (first, -96), (second, 96), *((path, 96) for path in PAIR):
+        content = path.read_bytes()
+        for i in range(count):
+            (folder / f"{i}_{path.name}").write_bytes(shifted(content, step * i))
+    return folder
+
+
+def run_in(checkout, scratch, *arguments):
+    """Run Python with that checkout's heliocube, and return what it printed."""
+    environment = os.environ | {"PYTHONPATH": str(checkout)}
+    command = [sys.executable, *map(str, arguments)]
+    return subprocess.run(
+        command, cwd=scratch, env=environment, check=True, capture_output=True, text=True
+    ).stdout
+
+
+def job_per_frame(checkouts, scratch, counts=(8, 56)):
+    """Time what a longer job adds to a shorter one, after a first that imports and compiles."""
+    folders = [write_repeats(scratch / f"in{count}", count) for count in (1, *counts)]
+    costs = []
+    for checkout in checkouts:
+        printed = run_in(checkout, scratch, "-c", TIME_JOBS, *folders)
+        _, short, long = np.loadtxt(io.StringIO(printed))
+        frames, seconds = long - short
+        costs.append(seconds / frames)
+    work = "`heliocube sun`, for each frame of 1999 and 2002, repeated under new times"
+    return Row(work, costs[0], "the other checkout", costs[1], 2, f"{frames:.0f} frames")
+
+
+def job_on_harp377(checkouts, scratch):
+    """Time the whole command. Each checkout must have run before, so that it has compiled."""
+    times = []
+    for number, checkout in enumerate(checkouts):
+        command = "-m", "heliocube", "sun", DATA.resolve() / "sun/harp377", "--out", f"out{number}"
+        times.append(best(partial(run_in, checkout, scratch, *command), 1, warm=False)[0])
+    return Row("`heliocube sun` on 84 SHARP cutouts", times[0], "the other checkout", times[1], 3)
+
+
+if __name__ == "__main__":
+    jobs = {"frames": job_per_frame, "harp377": job_on_harp377}
+    if len(sys.argv) != 3 or sys.argv[1] not in jobs:
+        sys.exit(__doc__)
+    both = Path(__file__).resolve().parents[1], Path(sys.argv[2]).resolve()
+    with tempfile.TemporaryDirectory() as name:
+        print(HEADER, jobs[sys.argv[1]](both, Path(name)), sep="\n")

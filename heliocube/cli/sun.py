@@ -20,11 +20,13 @@ def sun(
         float | None, Option(help="Cluster regions this many degrees from the central meridian.")
     ] = None,
     per_track: Annotated[int | None, Option(help="Frames of each track to cluster.")] = None,
-    max_regions: Annotated[int | None, Option(help="The most regions to cluster.")] = None,
+    max_regions: Annotated[
+        int | None, Option(help="The most regions to compare pair by pair.")
+    ] = None,
     r_method: Annotated[str | None, Option(help="R-value: schrijver, moon or jsoc.")] = None,
     factorization: Annotated[str | None, Option(help="svd or nmf.")] = None,
     clustering: Annotated[str | None, Option(help="spectral or eacdc.")] = None,
-    clusters: Annotated[int | None, Option(help="How many; by default by silhouette.")] = None,
+    clusters: Annotated[int | None, Option(help="How many; by default 3.")] = None,
     workers: o.Workers = None,
     scheduler: o.Scheduler = None,
     restart: o.Restart = False,
