@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import Literal, TypeAlias, TypeVar
 from uuid import uuid4
 
@@ -26,11 +26,17 @@ R = TypeVar("R")
 Read: TypeAlias = Literal["magnetogram", "continuum", "earlier", "mask"]
 Reports: TypeAlias = Sequence[np.ndarray | None]
 """A catalog's rows for each of some frames; None for a frame with no report."""
+RunLengths: TypeAlias = Literal["chunks", "long"] | Sequence[int]
 
 EVERYTHING: tuple[Read, ...] = ("magnetogram", "continuum", "earlier")
 # A task that takes several frames in a row finds each one's seeds once, not twice.
 RUN_PIXELS = 2**23
 FEWEST_RUNS = 8
+
+
+def run_length(frames: int, pixels: int) -> int:
+    """Return how many of these frames one task should take, so that several tasks share them."""
+    return max(1, min(RUN_PIXELS // pixels, frames // FEWEST_RUNS))
 
 
 class _Stack:
@@ -125,19 +131,23 @@ class Mapper:
         *,
         srs: Reports | None = None,
         debrecen: Reports | None = None,
-        in_runs: bool = False,
+        runs: RunLengths = "chunks",
     ) -> da.Array:
         """Return ``func(scene)`` for each of these frames, lazily, as an array of objects.
 
-        Its chunks are those of the images. With `in_runs`, short ones are joined.
+        Each task takes a run of frames: those of one chunk of the images, of several short chunks
+        if `runs` is "long", or as many as it lists.
         """
         earlier = self._earlier[numbers]
         needed = np.union1d(numbers, earlier[earlier >= 0])
         frames = dict(zip(needed.tolist(), self.timeline.frames(needed), strict=True))
-        blocks = self._blocks(numbers)
-        if in_runs:
+        if isinstance(runs, str):
+            blocks = self._blocks(numbers)
+        else:
+            blocks = [range(first, last) for first, last in pairwise([0, *accumulate(runs)])]
+        if runs == "long":
             pixels = max((frame.shape[0] * frame.shape[1] for frame in frames.values()), default=1)
-            blocks = _joined(blocks, min(RUN_PIXELS // pixels, numbers.size // FEWEST_RUNS))
+            blocks = _joined(blocks, run_length(numbers.size, pixels))
 
         name = f"scenes-{uuid4().hex}"
         tasks: dict[tuple[str, int], Task] = {}
@@ -179,7 +189,7 @@ class Mapper:
         # In this order, each frame follows its predecessor.
         order = np.lexsort((self.timeline.time[numbers], self.timeline.series[numbers]))
         srs, debrecen = (each and [each[i] for i in order] for each in (srs, debrecen))
-        lazy = self(func, numbers[order], srs=srs, debrecen=debrecen, in_runs=True)
+        lazy = self(func, numbers[order], srs=srs, debrecen=debrecen, runs="long")
         if self._is_lazy:
             (results,) = dask.compute(lazy)
         else:

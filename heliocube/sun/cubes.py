@@ -133,6 +133,11 @@ class Timeline:
         return np.array([value(frame) for frame in examples])[kinds]
 
     @cached_property
+    def in_time(self) -> np.ndarray:
+        """The frames in order of time, and at one time in that of their cutouts' numbers."""
+        return np.lexsort((self.coordinate("cutout_number"), self.time))
+
+    @cached_property
     def series(self) -> np.ndarray:
         """Each frame's series: one instrument's disks, or its cutouts of one region."""
         return self.alike("instrument", "cutout_number", "field_component")

@@ -19,7 +19,7 @@ from heliocube.aliases import Attributes
 from heliocube.geometry import Images
 from heliocube.parallel import n_threads
 from heliocube.store import provenance
-from heliocube.sun.apply import EVERYTHING, Read
+from heliocube.sun.apply import EVERYTHING, Read, RunLengths
 from heliocube.sun.catalogs import Groups, ListedSpots
 from heliocube.sun.cubes import DIMS, is_lazy
 from heliocube.sun.scene import Scene
@@ -85,9 +85,10 @@ def _map(
     """Return some products of every frame, laid out as the images are."""
     timeline, made = survey.timeline, []
     is_in_memory = not any(map(is_lazy, timeline.cubes))
+    runs: RunLengths = "long" if is_in_memory else "chunks"
     for cube, first in zip(timeline.cubes, timeline.starts, strict=False):
         numbers = first + np.arange(cube.sizes["time"])
-        results = survey.map(partial(values_of, products), numbers, in_runs=is_in_memory)
+        results = survey.map(partial(values_of, products), numbers, runs=runs)
         made.append(gather(results, products, cube, record or survey.record))
     if is_in_memory:
         made = list(dask.compute(*made, scheduler="threads", num_workers=n_threads()))

@@ -13,7 +13,7 @@ from heliocube.aliases import Attributes
 from heliocube.geometry import Images
 from heliocube.store import provenance
 from heliocube.sun import catalogs, properties, spot_properties
-from heliocube.sun.apply import EVERYTHING, Mapper, Read, Reports
+from heliocube.sun.apply import EVERYTHING, Mapper, Read, Reports, RunLengths
 from heliocube.sun.catalogs import Catalog, Groups, ListedSpots
 from heliocube.sun.cubes import Timeline, cubes_of
 from heliocube.sun.scene import Scene
@@ -106,11 +106,11 @@ class Survey:
         return cls(list(cubes), timeline, settings, *listed, reads, images.attrs.get("inputs", ()))
 
     def map(
-        self, func: Callable[[Scene], R], numbers: np.ndarray, *, in_runs: bool = False
+        self, func: Callable[[Scene], R], numbers: np.ndarray, *, runs: RunLengths = "chunks"
     ) -> da.Array:
         """Return ``func(scene)`` for each of these frames, lazily, as an array of objects."""
         srs, debrecen = self._reports(numbers)
-        return self._mapper(func, numbers, srs=srs, debrecen=debrecen, in_runs=in_runs)
+        return self._mapper(func, numbers, srs=srs, debrecen=debrecen, runs=runs)
 
     def compute(self, func: Callable[[Scene], R], numbers: np.ndarray | None = None) -> list[R]:
         """Return ``func(scene)`` for each of these frames; by default, for all."""

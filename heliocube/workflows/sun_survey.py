@@ -8,7 +8,6 @@ import io
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, field, replace
-from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -20,12 +19,11 @@ from heliocube.io.images import DamagedFileError
 from heliocube.parallel import spans
 from heliocube.store.folder import Folder
 from heliocube.sun.cubes import OBSERVABLES, Timeline
-from heliocube.sun.scene import Scene
 from heliocube.sun.surveying import Found, Survey
 from heliocube.sun.table import REGIONS, SPOTS, Layout
 from heliocube.workflows.progress import track
 from heliocube.workflows.run import Run
-from heliocube.workflows.sun_masks import MaskWriter, SavedMasks
+from heliocube.workflows.sun_masks import SavedMasks
 
 _ROWS_AT_ONCE = 10_000
 
@@ -63,9 +61,8 @@ class SavedSurvey:
         self.record = BatchRecord()
         self.masks = SavedMasks(run.product("result.zarr"), survey)
         self._saved = Folder(run.scratch("rows"))
-        timeline = survey.timeline
-        in_time = np.lexsort((timeline.coordinate("cutout_number"), timeline.time))
-        self._batches = [in_time[span] for span in spans(len(timeline), batch)]
+        in_time = survey.timeline.in_time
+        self._batches = [in_time[span] for span in spans(in_time.size, batch)]
 
     def without_damaged(self, images: Images) -> Images:
         """Return the job's input again, with its damaged images marked absent."""
@@ -122,10 +119,7 @@ class SavedSurvey:
 
     def _survey(self, frames: np.ndarray) -> Found:
         with store.transaction(self.masks.url) as target:
-            writer = self.masks.writer(target, frames)
-            results = self.survey.compute(partial(_frame, writer), frames)
-            writer.write_numbers(frames, [numbers for _, numbers in results])
-        return Found.joined([found for found, _ in results])
+            return Found.joined(self.masks.write(target, self.survey, frames))
 
     def _damaged(self, frames: np.ndarray) -> Iterator[tuple[int, str, str]]:
         """Read each image alone, to find those that cannot be read."""
@@ -149,7 +143,3 @@ class SavedSurvey:
             flag[frame - timeline.starts[cube]] = False
             cubes[cube] = cubes[cube].assign_coords({f"has_{name}": flag})
         self.survey = replace(self.survey, timeline=Timeline(cubes))
-
-
-def _frame(writer: MaskWriter, scene: Scene) -> tuple[Found, list[np.ndarray]]:
-    return Found.of(scene), writer.write_images(scene)
