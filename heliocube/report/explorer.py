@@ -120,12 +120,14 @@ def sortable(
             continue
         column = models.TableColumn(field=field, title=title, width=width)
         if pattern is not None:
-            column.default_sort = "descending"
             column.formatter = models.NumberFormatter(format=pattern, nan_format=DASH)
         if sorted_by is not None:
             # In this template, "<%-" escapes what it prints.
             escaped = models.HTMLTemplateFormatter(template=f"<%- {field} %>")
-            column.update(field=sorted_by, formatter=escaped, default_sort="descending")
+            column.update(field=sorted_by, formatter=escaped)
+        if pattern or sorted_by:
+            # The first click puts the largest on top, and the gaps at the bottom.
+            column.update(default_sort="descending", sorter=models.NanCompare(ascending_first=True))
         columns.append(column)
     return models.DataTable(
         source=source,

@@ -14,7 +14,7 @@ from heliocube.plot.pictures import COLORS, FIELD_LIMIT
 from heliocube.plot.sun import GOES_CLASSES, complexity
 from heliocube.report import explorer
 from heliocube.report.explorer import Columns, Heading
-from heliocube.report.page import Explorer, encodable
+from heliocube.report.page import Explorer
 from heliocube.report.sun_pictures import FRAME, Packed
 from heliocube.report.sun_tracks import about
 from heliocube.variables import labels
@@ -24,6 +24,7 @@ HISTORY_LIMIT = 60_000
 FLARE_LIMIT = 20_000
 _MEASURED = ("unsigned_flux", "spot_area", "log_r")
 _CLASSES = {"mount_wilson": ("NOAA", "#1C2430"), "mount_wilson_estimate": ("estimate", "#E69F00")}
+_LONGEST_CLASS = len("beta-gamma-delta")
 _UNCLUSTERED = "#8A97A6"
 _HISTORY = 400  # pixels across
 _HINT = (
@@ -133,7 +134,7 @@ def _track_columns(tracks: Tracks, table: pd.DataFrame, headings: list[Heading])
     # The span of a history takes in the flares from before and after the frames.
     flares = tracks.flares.groupby("track")["start"].agg(["min", "max"]).reindex(table.index)
     columns = explorer.cells(shown, headings) | {
-        "about": [encodable(about(track, row)) for track, row in table.iterrows()],
+        "about": [about(track, row) for track, row in table.to_dict("index").items()],
         "since": np.fmin(*map(explorer.milliseconds, (table["first"], flares["min"]))),
         "until": np.fmax(*map(explorer.milliseconds, (table["last"], flares["max"]))),
         "peak_time": explorer.milliseconds(table["time"]),
@@ -306,8 +307,8 @@ def _class_panel(
     plot = _panel(span, 30 + 15 * len(names), "")
     plot.y_range = models.Range1d(-0.7, len(names) + 0.8)
     plot.yaxis.ticker = list(range(len(names)))
-    # A formatter's result is plain text, where Bokeh would read a tick's own label as mathematics.
-    shown = [encodable(name).replace("$$", "$ $") for name in names]
+    # A formatter's result is plain text, where Bokeh may read a tick's own label as mathematics.
+    shown = [name[:_LONGEST_CLASS] for name in names]
     plot.yaxis.formatter = models.CustomJSTickFormatter(
         args={"names": shown}, code="return names[tick]"
     )

@@ -80,7 +80,8 @@ def _tracks(found: SunFindings, saved: SavedFrames | SavedMaps | None) -> Tracks
     table = sun_tracks.track_table(rows, flares)
     packed = []
     if saved is not None:
-        keys = sun_pictures.choose_rows(rows, table, found.frames, saved.pixels())
+        allowed = sun_pictures.frames_allowed(saved, found.frames)
+        keys = sun_pictures.choose_rows(rows, table, allowed)
         packed = sun_pictures.pack_rows(saved, found.table, keys)
     r_name = sun_tracks.r_column(found.table)
     return Tracks(table, rows, flares, packed, found.clusters.embedding, r_name)

@@ -27,8 +27,9 @@ FRAME = (570, 400)  # the pixels in which a picture is shown
 MOMENTS = 6  # the most pictures of one track
 FEW_PICTURES = 12  # with fewer tracks than this, each gets several
 # Reading frames again must stay a small part of a job.
-_FREE_PIXELS = 40 * 1024**2
-_SHARE_OF_FRAMES = 0.1
+_FREE_PIXELS = 24 * 1024**2
+_SHARE_OF_FRAMES = 0.05
+_PLAGE_UP_TO = 100  # pictures in all; spot groups come first
 _MOST_PICTURES = 3000
 _ROWS_AT_ONCE = 100
 _QUALITY = 75
@@ -51,14 +52,21 @@ class Packed:
         return len(self.magnetogram) + len(self.continuum) + len(self.outlines)
 
 
-def choose_rows(rows: pd.DataFrame, tracks: pd.DataFrame, frames: int, pixels: int) -> pd.Index:
+def frames_allowed(saved: SavedFrames | SavedMaps, frames: int) -> int:
+    """Return how many of a job's frames may be read again. Maps are small, so all may."""
+    if isinstance(saved, SavedMaps):
+        return frames
+    return max(_FREE_PIXELS // saved.pixels(), int(_SHARE_OF_FRAMES * frames), 2)
+
+
+def choose_rows(rows: pd.DataFrame, tracks: pd.DataFrame, allowed: int) -> pd.Index:
     """Return the keys of the reliable rows to show, those of the leading tracks first.
 
-    A track is shown at its peak while frames may still be read, and after that at its largest in
+    A track is shown at its peak until `allowed` frames are taken, and after that at its largest in
     the frames that are read anyway.
     """
-    allowed = max(_FREE_PIXELS // pixels, int(_SHARE_OF_FRAMES * frames), 1)
-    peaks = tracks["peak"][tracks["peak"] >= 0].head(_MOST_PICTURES)
+    wanted = ~tracks["is_plage"] | (np.arange(len(tracks)) < _PLAGE_UP_TO)
+    peaks = tracks["peak"][wanted & (tracks["peak"] >= 0)].head(_MOST_PICTURES)
     read = rows.loc[peaks, "frame"].unique()[:allowed]
     best = by_size(rows[rows["frame"].isin(read)]).drop_duplicates("track")
     keys = best.reset_index().set_index("track")["region"].astype("Int64")
@@ -116,5 +124,5 @@ def _outlines(picture: Picture, shown: tuple[int, int]) -> str:
     colors = ["black", *COLORS.values()]
     image.putpalette([level for color in colors for level in ImageColor.getrgb(color)])
     packed = io.BytesIO()
-    image.save(packed, "png", transparency=0, bits=4)
+    image.save(packed, "png", transparency=0, bits=4, compress_level=3)
     return "data:image/png;base64," + base64.b64encode(packed.getvalue()).decode()

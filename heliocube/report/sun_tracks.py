@@ -1,5 +1,8 @@
 """The region table as the report shows it: one row for each track."""
 
+from collections.abc import Hashable
+from typing import TypeAlias
+
 import numpy as np
 import pandas as pd
 import xarray as xr
@@ -14,6 +17,10 @@ WELL_INSIDE = np.cos(np.radians(45))
 _AT_PEAK = ("time", "latitude", "longitude", "carrington_longitude", "spot_area", "unsigned_flux")
 _BLANKS = {"noaa": -1, "kind": -1, "label": -1, "mount_wilson": "", "mount_wilson_estimate": ""}
 _MEASURED = ("spot_area", "unsigned_flux", "log_r", "complex_probability")
+
+
+Described: TypeAlias = pd.Series | dict[Hashable, str | float | pd.Timestamp]
+"""A row of `track_table`."""
 
 
 def r_column(table: xr.Dataset) -> str:
@@ -98,16 +105,16 @@ def track_table(rows: pd.DataFrame, flares: pd.DataFrame) -> pd.DataFrame:
     return tracks.sort_values(keys, ascending=False).sort_values("is_plage", kind="stable")
 
 
-def name_of(track: int, described: pd.Series) -> str:
+def name_of(track: int, described: Described) -> str:
     """Return what a track is called."""
     return f"Track {track}" if pd.isna(described["noaa"]) else f"NOAA {described['noaa']}"
 
 
-def about(track: int, described: pd.Series) -> str:
+def about(track: int, described: Described) -> str:
     """Describe a row of `track_table` in a sentence."""
     days = dict.fromkeys(f"{described[end]:%Y-%m-%d}" for end in ("first", "last"))
     parts = [f"{name_of(track, described)}, seen {' to '.join(days)}"]
-    if described["peak"] < 0:
+    if described["peak"] == -1:
         parts.append("never reliably measured")
     if pd.notna(described["mount_wilson"]):
         parts.append(f"most complex class {described['mount_wilson']}")

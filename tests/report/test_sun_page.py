@@ -124,8 +124,9 @@ def test_a_whole_mission_is_thinned_within_the_bound_and_says_so(job, monkeypatc
     monkeypatch.setattr(
         sun_pictures, "pack", lambda key, _: sun_pictures.Packed(key, *[noise] * 3, 1, 1)
     )
+    monkeypatch.setattr("heliocube.report.sun_page._regions", lambda *args: None)
     html = sun_report(replace(found, table=table, frames=70_000, clusters=ClusterFindings()))
-    assert len(html.encode()) < 11e6  # which leaves room for the flares and the clusters
+    assert len(html.encode()) < 10e6  # which leaves room for the flares and the still figures
     assert "the 5,000 largest of 8,000 tracks" in html
     assert "one in 5 of its other rows; pictures of 41 tracks" in html
 

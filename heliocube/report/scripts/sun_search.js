@@ -2,7 +2,9 @@
 const text = search.value_input.replace(/^\s*(NOAA|AR)/i, "").trim()
 const numbers = tracks.data.noaa
 const found = [...numbers.keys()].filter(row => numbers[row].includes(text))
+const exact = found.find(row => numbers[row].split(", ").includes(text))
+const chosen = text ? exact ?? found[0] : tracks.selected.indices[0]
+// The table would remember a chosen row that it hides, and choose it again later.
+tracks.selected.indices = []
 kept.indices = found
-if (text && found.length) {
-  tracks.selected.indices = [found.find(row => numbers[row].split(", ").includes(text)) ?? found[0]]
-}
+if (chosen !== undefined) tracks.selected.indices = [chosen]

@@ -1,9 +1,8 @@
 // Show the chosen track: its history, its flares, and one of its pictures.
 // Given: tracks, parts (pairs of all the rows and those shown), pictures, picture, moment, now,
 // about, span, views.
-const track = tracks.data.track[tracks.selected.indices[0]]
+const at = tracks.selected.indices.at(-1), track = tracks.data.track[at]
 if (track === undefined) return
-const at = tracks.selected.indices[0]
 
 function rowsOf(source) {
   return [...source.data.track.keys()].filter(row => source.data.track[row] == track)
