@@ -1,6 +1,6 @@
 """The interactive part of the sun report: tracks linked to their histories and pictures."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 
 import numpy as np
@@ -68,7 +68,7 @@ def sun_explorer(tracks: Tracks) -> Explorer:
     has_embedding = "axis_1" in source.data
     top = [_butterfly(source, explorer.WIDTH - 420 if has_embedding else explorer.WIDTH)]
     if has_embedding:
-        top.append(_embedding(source, table))
+        top.append(_embedding(source))
 
     listing = explorer.sortable(source, headings, "track table", min(205, 35 + 25 * len(table)))
     kept = listing.view.filter = models.IndexFilter(None)
@@ -96,9 +96,17 @@ def sun_explorer(tracks: Tracks) -> Explorer:
     source.selected.js_on_change("indices", show)
     moment.js_on_change("value", show)
 
-    images = models.Column(models.Row(_switch(views), moment), _key(), *views)
+    images = models.Column(models.Row(_switch(views), moment), _key(COLORS, FRAME[0] + 50), *views)
+    numbers = sorted(table["label"].dropna().unique())
+    clusters = {f"cluster {number}": style.cluster_color(number) for number in numbers}
+    if clusters:
+        clusters["not clustered"] = _UNCLUSTERED
     root = models.Column(
-        models.Row(*top), search, listing, caption, models.Row(images, models.Column(*panels))
+        models.Row(*top),
+        models.Row(search, _key(clusters, explorer.WIDTH - 250)),
+        listing,
+        caption,
+        models.Row(images, models.Column(*panels)),
     )
     return explorer.embedded(root, show, _HINT)
 
@@ -175,7 +183,10 @@ def _points(plot: figure, source: models.ColumnDataSource, x: str, y: str) -> No
         selection_line_width=3,
     )
     hover = models.HoverTool(tooltips=[("track", "@about")], limit=1)
-    plot.add_tools(hover, models.TapTool(mode="replace"), models.ResetTool())
+    plot.add_tools(hover, models.TapTool(mode="replace"))
+    for tool in plot.tools:
+        tool.visible = False
+    plot.add_tools(models.ResetTool())
     plot.toolbar_location = "right"
 
 
@@ -197,18 +208,10 @@ def _butterfly(source: models.ColumnDataSource, width: int) -> figure:
     return explorer.tidy(plot, "Spot groups at their peaks, sized by flux")
 
 
-def _embedding(source: models.ColumnDataSource, table: pd.DataFrame) -> figure:
+def _embedding(source: models.ColumnDataSource) -> figure:
     plot = _movable(width=420, height=270, x_axis_label="axis 1", y_axis_label="axis 2")
     plot.name = "embedding"
     _points(plot, source, "axis_1", "axis_2")
-    firsts = table["label"].reset_index(drop=True).dropna().drop_duplicates().sort_values()
-    items = [
-        models.LegendItem(label=f"cluster {number}", renderers=plot.renderers, index=int(row))
-        for row, number in firsts.items()
-    ]
-    legend = models.Legend(items=items, label_text_font_size=explorer.FONT, border_line_color=None)
-    legend.update(padding=0, margin=2, spacing=0)
-    plot.add_layout(legend, "right")
     return explorer.tidy(plot, "The clusters' embedding")
 
 
@@ -406,7 +409,8 @@ def _switch(views: list[figure]) -> models.Checkbox:
     return switch
 
 
-def _key() -> models.Div:
-    swatch = '<span style="white-space: nowrap"><b style="color: {}">▬</b> {}</span>'
-    text = " &nbsp; ".join(swatch.format(color, name) for name, color in COLORS.items())
-    return models.Div(text=text, width=FRAME[0] + 50, styles={"font-size": "12px"})
+def _key(colors: Mapping[str, str], width: int) -> models.Div:
+    """Return a legend. It is markup, so its names must be our own."""
+    swatch = '<span style="white-space: nowrap"><b style="color: {}">■</b> {}</span>'
+    text = " &nbsp; ".join(swatch.format(color, name) for name, color in colors.items())
+    return models.Div(text=text, width=width, styles={"font-size": "12px"})
