@@ -52,14 +52,18 @@ def states_left_by_kills(command, folder, share):
     """Run `command`, and return the states before its operations, each with its name."""
     states, lock, choice = [], threading.RLock(), random.Random(0)
 
+    def is_of_last_commit(operation, path):
+        if path.name.startswith("lock-"):
+            return operation == "unlink"
+        return folder / WORK in (path, path.parent) or (folder / COMMITTED).exists()
+
     def watched(operation, changes=lambda *args, **options: True):
         def call(path, *args, **options):
             clearing = options.get("dir_fd") is not None
             if not changes(*args, **options) or not (clearing or str(folder) in str(path)):
                 return operation(path, *args, **options)
             with lock:
-                in_work_folder = Path(path).parent == folder / WORK or Path(path) == folder / WORK
-                decisive = not clearing and (in_work_folder or (folder / COMMITTED).exists())
+                decisive = not clearing and is_of_last_commit(operation.__name__, Path(path))
                 if decisive or EVERYWHERE or choice.random() < share:
                     states.append((f"{operation.__name__} {path}", contents(folder.parent)))
                 return operation(path, *args, **options)
@@ -125,7 +129,7 @@ def day(folder, number, speed):
 
 def test_a_first_ingest_of_wind(tmp_path, target):
     path = day(tmp_path, 5, 400)
-    assert_every_kill_is_mended(lambda: hc.ingest(path, target), target, 0.1, 15)
+    assert_every_kill_is_mended(lambda: hc.ingest(path, target), target, 0.1, 10)
 
 
 def test_an_ingest_that_back_fills_wind(tmp_path, target):
@@ -150,7 +154,7 @@ def test_a_wind_job_that_updates_its_own_model(target):
     def update():
         hc.run_wind(wind, target, model=target / "model.zarr", update=True)
 
-    assert_every_kill_is_mended(update, target, 0.005, 20)
+    assert_every_kill_is_mended(update, target, 0.005, 15)
     once = hc.load_model(target / "model.zarr").som.weights
     assert not once.equals(before)
     update()
@@ -161,4 +165,4 @@ def test_a_sun_job(tmp_path, target):
     cube = hc.simulate.sun(2, size=128).compute()
     hc.run_sun(cube.isel(time=[0]), tmp_path / "earlier")
     shutil.copytree(tmp_path / "earlier", target)
-    assert_every_kill_is_mended(lambda: hc.run_sun(cube, target, batch=1), target, 0.001, 20)
+    assert_every_kill_is_mended(lambda: hc.run_sun(cube, target, batch=1), target, 0.001, 15)
