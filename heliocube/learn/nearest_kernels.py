@@ -13,7 +13,7 @@ The loops are written out, as numba takes several times longer to compile array 
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
+from numba.extending import register_jitable
 
 from heliocube.compiled import kernel
 
@@ -24,6 +24,8 @@ LANES = 5
 AXES = 7
 # Centres are tried in bands, out to these multiples of a tile's variance from its mean.
 BANDS = (0.1, 0.8, np.inf)
+# Centres ranked before the bounds are tightened again.
+BATCH = 8
 # Bounds cost more than they save in a tile whose variance, over that of the centres, is more than
 # this for each feature.
 SCATTERED = 0.1
@@ -31,11 +33,12 @@ SCATTERED = 0.1
 FIRST, SECOND, BEST, NEXT_BEST, WINNER = range(0, 5 * TILE, TILE)
 # A sample's status: its rank serves; it has a gap; its distance, or its winner, needs differences.
 SURE, GAP, SHORT, TIED = range(4)
-# A squared distance below this share of ``x.x + w.w`` has lost too many digits in the rank.
-SHORTEST = 0.04
+# A squared distance below this share of ``x.x`` has lost too many digits in the rank.
+SHORTEST = 0.08
 
-may_meet_gaps = njit(fastmath={"contract", "reassoc", "nsz"})
-meets_no_gaps = njit(fastmath={"contract", "reassoc", "nsz", "nnan"})
+# Helpers get no wrapper for calls from Python, which would only add to the compilation.
+may_meet_gaps = register_jitable(fastmath={"contract", "reassoc", "nsz"})
+meets_no_gaps = register_jitable(fastmath={"contract", "reassoc", "nsz", "nnan"})
 
 
 class Codebook(NamedTuple):
@@ -218,7 +221,7 @@ def _survey(
 
 @meets_no_gaps
 def _could_win(
-    sketch: np.ndarray, limit: np.ndarray, sketches: np.ndarray, norms: np.ndarray, c: int
+    sketch: np.ndarray, limit: np.ndarray, sketches: np.ndarray, norms: np.ndarray, c: np.uint32
 ) -> bool:
     """Tell whether the bound below a centre's rank is within `limit` for any sample of a tile."""
     chances, half = np.int32(0), F(0.5) * norms[c]
@@ -242,7 +245,7 @@ def _limits(tile: Tile) -> np.float32:
     return ceiling
 
 
-@njit(fastmath={"contract"})
+@register_jitable(fastmath={"contract"})
 def _rank(
     x: np.ndarray,
     factors: np.ndarray,
@@ -278,10 +281,8 @@ def _rank(
 
 
 @meets_no_gaps
-def _settle(
-    sample: np.ndarray, centres: np.ndarray, rivals: np.ndarray, barred: int
-) -> tuple[int, np.float32]:
-    """Return the nearest of the `rivals` by differences (in a tie, the first), and its square."""
+def _settle(sample: np.ndarray, centres: np.ndarray, rivals: np.ndarray, barred: int) -> int:
+    """Return the nearest of the `rivals` by differences; in a tie, the first."""
     least, found = F(np.inf), len(centres)
     for c in rivals:
         total = F(0)
@@ -290,22 +291,30 @@ def _settle(
             total += gap * gap
         if c != barred and (total < least or (total == least and c < found)):
             least, found = total, c
-    return found, least
+    return found
 
 
 @meets_no_gaps
-def _shortlist(
-    tile: Tile, book: Codebook, inner: float, outer: float, tried: np.ndarray, count: int
+def _rank_band(
+    tile: Tile,
+    book: Codebook,
+    band: tuple[np.float32, np.float32],
+    barred: np.ndarray,
+    tried: np.ndarray,
+    count: int,
 ) -> int:
-    """Add to the `count` centres `tried` those of one band that could win. Return the new count."""
-    ceiling = _limits(tile)
-    sketch, limit, sketches, norms = tile.sketch, tile.limit, book.sketches, book.norms
-    away, floor = tile.away, tile.floor
-    for c in range(len(norms)):
-        in_reach = (inner < away[c]) & (away[c] <= outer) & (floor[c] <= ceiling)
-        if in_reach and _could_win(sketch, limit, sketches, norms, c):
-            tried[count] = c
-            count += 1
+    """Rank those of a band's centres that could win, adding to the `count` that were `tried`."""
+    sketch, limit, away, floor = tile.sketch, tile.limit, tile.away, tile.floor
+    sketches, norms, c = book.sketches, book.norms, np.uint32(0)
+    while c < len(norms):
+        ceiling, ranked = _limits(tile), count
+        while c < len(norms) and count - ranked < BATCH:
+            in_reach = (band[0] < away[c]) & (away[c] <= band[1]) & (floor[c] <= ceiling)
+            if in_reach and _could_win(sketch, limit, sketches, norms, c):
+                tried[count] = c
+                count += 1
+            c = np.uint32(c + 1)
+        _rank(tile.x, book.factors, norms, tried[ranked:count], barred, tile.state)
     return count
 
 
@@ -326,25 +335,39 @@ def _rank_tile(tile: Tile, book: Codebook, barred: np.ndarray, tried: np.ndarray
     closest = F(np.inf)
     for away in tile.away:
         closest = _least(closest, away)
-    inner, count = -1.0, 0
+    inner, count = F(-1), 0
     for band in BANDS:
-        outer = closest + band * (variance + 1e-30)
-        done, count = count, _shortlist(tile, book, inner, outer, tried, count)
-        _rank(tile.x, book.factors, book.norms, tried[done:count], barred, state)
+        outer = F(closest + band * (variance + 1e-30))
+        count = _rank_band(tile, book, (inner, outer), barred, tried, count)
         inner = outer
     return tried[:count]
 
 
 @meets_no_gaps
-def _read_off(tile: Tile, longest: np.float32, found: np.ndarray, squared: np.ndarray) -> None:
+def _read_off(tile: Tile, found: np.ndarray, squared: np.ndarray) -> None:
     """Give each sample its winner and squared distance by rank, and mark those to settle."""
     state, length, doubt, status = tile.state, tile.length, tile.doubt, tile.status
     for i in range(len(found)):
         found[i], squared[i] = np.int32(state[WINNER + i]), state[BEST + i] + length[i]
     for i in range(len(found)):
-        mark = SHORT if squared[i] < F(SHORTEST) * (length[i] + longest) else SURE
+        mark = SHORT if squared[i] < F(SHORTEST) * length[i] else SURE
         mark = TIED if state[NEXT_BEST + i] - state[BEST + i] <= doubt[i] else mark
         status[i] = GAP if status[i] == GAP else mark
+
+
+@meets_no_gaps
+def _copy_row(columns: np.ndarray, row: np.uint64, sample: np.ndarray) -> None:
+    for f in range(len(sample)):
+        sample[f] = columns[f, row]
+
+
+@meets_no_gaps
+def _squared(columns: np.ndarray, row: np.uint64, centres: np.ndarray, c: np.uint32) -> np.float32:
+    total = F(0)
+    for f in range(len(columns)):
+        gap = columns[f, row] - centres[c, f]
+        total += gap * gap
+    return total
 
 
 @kernel()
@@ -367,17 +390,18 @@ def search(
         _load(columns, start, book.middle, tile.x, tile.length)
         if _patch(tile.x, tile.length, status):
             tried = _rank_tile(tile, book, skip, shortlist)
-            _read_off(tile, book.longest, found, distances)
+            _read_off(tile, found, distances)
         for i in range(len(found)):
             if status[i] == SURE:
                 continue
             if status[i] == GAP:
                 found[i], distances[i] = -1, np.nan
                 continue
-            for f in range(width):
-                sample[f] = columns[f, start + i]
-            rivals = tried if status[i] == TIED else found[i : i + 1]
-            found[i], distances[i] = _settle(sample, centres, rivals, skip[i] if len(skip) else -1)
+            row = np.uint64(start + i)
+            if status[i] == TIED:
+                _copy_row(columns, row, sample)
+                found[i] = _settle(sample, centres, tried, skip[i] if len(skip) else -1)
+            distances[i] = _squared(columns, row, centres, np.uint32(found[i]))
     return nearest, squared
 
 

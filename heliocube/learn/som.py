@@ -166,7 +166,7 @@ class SOM(Estimator):
             self._record(count, travel / count, distance / count)
 
     def _train_steps(self, rows: Rows, steps: int, rng: np.random.Generator, settled: bool) -> None:
-        samples = np.ascontiguousarray(rows.columns.T, np.float32)
+        samples = np.ascontiguousarray(np.transpose(rows.columns), np.float32)
         dynamic, positions, done = self.method == "dynamic", self.lattice.positions, 0
         for order in _shuffled(len(samples), steps, rng):
             if dynamic:

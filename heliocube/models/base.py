@@ -99,10 +99,12 @@ def unpack(tree: xr.DataTree, expected: type[M] = Model) -> M:  # type: ignore[a
 
 def _class_named(name: str) -> type[Model]:
     # A file names a type and never a module, so loading one runs no code of its choosing.
-    for module in pkgutil.iter_modules([str(Path(__file__).parent)]):
+    modules = [module.name for module in pkgutil.iter_modules([str(Path(__file__).parent)])]
+    # A type is nearly always in the module of its name, and the others are slow to import.
+    for module in sorted(modules, key=lambda module: module != name):
         if name in _TYPES:
             break
-        import_module(f"{__package__}.{module.name}")
+        import_module(f"{__package__}.{module}")
     if name not in _TYPES:
         raise InputError(f"unknown model type {name!r}; a later heliocube may know it")
     return _TYPES[name]

@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Self, TypeVar
+from typing import Self, TypeAlias, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -28,7 +28,7 @@ from heliocube.variables.wind_measured import INDEX_NAMES, PLACE_NAMES
 
 Labelled = xr.Dataset | xr.DataArray
 #: Samples in any form. A table or an array is (sample, feature).
-Data = Labelled | pd.DataFrame | np.ndarray
+Data: TypeAlias = Labelled | pd.DataFrame | np.ndarray
 Dims = str | Sequence[str] | None
 Values = TypeVar("Values", np.ndarray, xr.DataArray)
 SCALER = SavedFields(

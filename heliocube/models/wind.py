@@ -24,10 +24,9 @@ from heliocube.models.wind_classes import Experience, Grouping
 from heliocube.notes import warn
 from heliocube.variables.wind_measured import SWICS
 from heliocube.wind.calibration import Calibration
-from heliocube.wind.compare import with_source
 from heliocube.wind.families import pressure_of
 from heliocube.wind.feature_sets import FeatureSet, duration_text
-from heliocube.wind.place import near_earth
+from heliocube.wind.place import near_earth, with_source
 from heliocube.wind.series import Clock
 
 if TYPE_CHECKING:
@@ -320,7 +319,7 @@ class WindClassifier(Model, name="wind"):
     @classmethod
     def from_tree(cls, tree: xr.DataTree) -> Self:
         """Rebuild from the saved form."""
-        core = unpack(child(tree, "core"))
+        core: Model = unpack(child(tree, "core"))
         if not isinstance(core, SelfOrganizingMap | Clusters):
             raise InputError(f"the saved classifier is damaged: its core is a {core.model_type}")
         # Format 1 had no `at_1au`, and took the wind as it was measured.

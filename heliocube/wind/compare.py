@@ -12,6 +12,7 @@ from heliocube import variables
 from heliocube.errors import InputError
 from heliocube.io.events import events_at
 from heliocube.learn.rows import Rows, even_ranks
+from heliocube.wind.place import with_source
 from heliocube.wind.series import Clock, Columns, along_time, as_cube, nanoseconds
 
 SAMPLE_LIMIT = 200_000
@@ -30,13 +31,6 @@ def thinned(ds: xr.Dataset, limit: int = SAMPLE_LIMIT) -> xr.Dataset:
 def even_sample(ds: xr.Dataset, limit: int = SAMPLE_LIMIT) -> xr.Dataset:
     """Return `thinned`, in memory."""
     return thinned(ds, limit).compute()
-
-
-def with_source(labels: xr.DataArray, holder: xr.Dataset | xr.DataArray) -> xr.DataArray:
-    """Mark labels with their cube's spacecraft, so that they are scored on its own events."""
-    if "source" in holder.attrs:
-        return labels.assign_attrs(source=holder.attrs["source"])
-    return labels
 
 
 def as_labelling(labels: xr.DataArray) -> xr.DataArray:
@@ -255,6 +249,7 @@ def skill(labels: xr.Dataset | xr.DataArray, events: pd.DataFrame) -> pd.DataFra
     if not scored:
         raise InputError("there is no labelling to score: none has flag_meanings, or is boolean")
     like = next(iter(scored.values()))
-    for holder in (*labels.values(), labels):
-        like = with_source(like, holder)
+    for array in labels.values():
+        like = with_source(like, array)
+    like = with_source(like, labels)
     return skill_table(joint_counts(scored.assign(catalog=in_events(like, events))), scored)

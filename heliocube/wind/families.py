@@ -10,8 +10,8 @@ from heliocube.aliases import Attributes
 from heliocube.errors import InputError
 from heliocube.learn.kmeans import best_centres
 from heliocube.learn.nearest import nearest
-from heliocube.wind.compare import with_source
 from heliocube.wind.derived import BOLTZMANN, MU0, needs, quantity
+from heliocube.wind.place import with_source
 from heliocube.wind.scaling import to_1au
 from heliocube.wind.series import Clock, Columns, along_time, lacking
 from heliocube.wind.windows import Window
