@@ -147,8 +147,8 @@ def test_only_the_icmes_of_the_cubes_own_place_count(wind, events):
         ]
     )
     model = FITS["wind"](wind)
-    for source, own in (("ACE", events), ("STEREO-A", later)):
-        cube = wind.assign_attrs(source=source).assign_coords(observer_distance=1.0)
+    stereo = wind.assign_attrs(source="STEREO-A").assign_coords(observer_distance=0.96)
+    for cube, own in ((wind.assign_attrs(source="ACE"), events), (stereo, later)):
         result = model.predict(cube)
         assert hc.skill(result, mixed).equals(hc.skill(result, own))
         assert hc.skill(result.family, mixed).equals(hc.skill(result, own))
