@@ -1,7 +1,8 @@
 """Sunspots and active regions, from images to a tracked catalog.
 
 ``sunspots``, ``strong_field``, ``neutral`` and ``rvalue`` hold the algorithms, on plain arrays. A
-``scene`` runs them on one frame, and ``apply`` maps scenes over a cube for masks and tables.
+``scene`` runs them on one frame, ``partition`` makes its regions, and ``properties`` their rows.
+``surveying`` is the one pass over the frames, behind ``masks``, ``region_table`` and the job.
 """
 
 import lazy_loader

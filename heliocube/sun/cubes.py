@@ -95,10 +95,10 @@ class Timeline:
 
     def coordinate(self, name: str) -> np.ndarray:
         """Return one field of every `Frame`."""
-        parts = [
-            np.broadcast_to(cube.variables.get(name, _FRAME_DEFAULTS[name]), cube.sizes["time"])
-            for cube in self.cubes
-        ]
+        parts = []
+        for cube in self.cubes:
+            values = cube.variables[name] if name in cube.variables else _FRAME_DEFAULTS[name]
+            parts.append(np.broadcast_to(np.asarray(values), cube.sizes["time"]))
         return np.concatenate(parts)
 
     def has(self, observable: str) -> np.ndarray:

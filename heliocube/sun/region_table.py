@@ -58,6 +58,7 @@ def regions(
         variable reference describes the columns. What cannot be measured is NaN: work with the
         rows that are ``reliable``. The attribute ``missed_groups`` lists the NOAA groups that were
         in view and got no row, and ``cutouts_without_rows`` the cutouts that gave none.
+        ``corrupt_frames`` counts the frames that the archive flags.
 
     Examples
     --------
@@ -74,6 +75,8 @@ def regions(
     table = track(survey.table(found))
     if survey.srs is not None:
         table.attrs["missed_groups"] = np.setdiff1d(found.in_view, table["noaa"]).tolist()
+    if survey.timeline.corrupt.any():
+        table.attrs["corrupt_frames"] = int(survey.timeline.corrupt.sum())
     if found.empty_cutouts:
         table.attrs["cutouts_without_rows"] = found.empty_cutouts
     return table

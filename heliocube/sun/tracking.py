@@ -49,7 +49,7 @@ def track(
     codes = _codes(table, "noaa")[order], _codes(table, "harp", "instrument")[order]
     open_hours = max(float(quantity("look_back", look_back, u.h).value), 1e-9)
     numbers = np.empty(order.size, np.int64)
-    numbers[order] = link(Rows(*places, *codes), open_hours)
+    numbers[order] = link(Rows._make([*places, *codes]), open_hours)
     return table.assign(track=("region", numbers, attrs("track")))
 
 

@@ -56,6 +56,7 @@ def test_corrupt_frames_are_not_reliable_and_test_no_transients(plant):
     table = plant.cube(series, field).sun.regions()
     assert table.reliable.values.tolist() == [True, False, True]
     assert np.isnan(table.unsigned_flux[1])
+    assert table.attrs["corrupt_frames"] == 1
     assert table.track.values.tolist() == [1, 1, 1]
     field[1] = 0
     assert plant.cube(series, field).sun.regions().sizes["region"] == 2
