@@ -10,12 +10,12 @@ from heliocube.accessors.base import Accessor, Delegate
 class ImagesAccessor(Accessor):
     """Sunspots and active regions in images. A tree of cutouts has these calls as ``tree.sun``."""
 
-    geometry = Delegate(lambda: sun.geometry)
+    geometry = Delegate[xr.Dataset, ..., xr.Dataset](lambda: sun.geometry)
     stara = Delegate(lambda: sun.stara)
     smart = Delegate(lambda: sun.smart)
     neutral_line = Delegate(lambda: sun.neutral_line)
-    r_value = Delegate(lambda: sun.r_value)
-    segment = Delegate(lambda: sun.segment)
+    r_value = Delegate[xr.Dataset, ..., xr.Dataset](lambda: sun.r_value)
+    segment = Delegate[xr.Dataset, ..., xr.Dataset](lambda: sun.segment)
     regions = Delegate(lambda: sun.regions)
     spots = Delegate(lambda: sun.spots)
     cutout = Delegate(lambda: sun.cutout)

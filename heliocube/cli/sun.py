@@ -46,6 +46,12 @@ def sun(
         from heliocube.workflows.sun import run_sun
 
         summary = run_sun(
-            inputs, out, srs=srs, flares=flares, model=model, restart=restart, **options
+            inputs,
+            out,
+            srs=srs,
+            flares=flares,
+            model=model,
+            restart=restart,
+            **options,  # type: ignore[arg-type]  # The job checks each choice.
         )
     conclude(summary)

@@ -13,14 +13,13 @@ import numpy as np
 import xarray as xr
 from dask.highlevelgraph import HighLevelGraph
 from dask.task_spec import Task, TaskRef
+from dask.typing import Key
 
 from heliocube.geometry import Frame
 from heliocube.parallel import n_threads
-from heliocube.sun.cubes import DIMS, OBSERVABLES, Timeline, as_cube, has, is_lazy
+from heliocube.sun.cubes import DIMS, OBSERVABLES, Timeline, is_lazy
 from heliocube.sun.scene import Scene
 from heliocube.sun.settings import Settings
-
-__all__ = ["EVERYTHING", "OBSERVABLES", "Mapper", "Read", "Reports", "as_cube", "has"]
 
 R = TypeVar("R")
 Read: TypeAlias = Literal["magnetogram", "continuum", "earlier", "mask"]
@@ -150,7 +149,7 @@ class Mapper:
             blocks = _joined(blocks, run_length(numbers.size, pixels))
 
         name = f"scenes-{uuid4().hex}"
-        tasks: dict[tuple[str, int], Task] = {}
+        tasks: dict[Key, Task] = {}
         used: set[_Stack] = set()
         for number, block in enumerate(blocks):
             chunks: dict[tuple[_Stack, int], int] = {}
@@ -162,14 +161,15 @@ class Mapper:
                     images = self._images(before, ["magnetogram"], chunks)
                     previous = _Shot(before, frames[before], images)
                 images = self._images(index, self._present, chunks)
-                reports = (None if each is None else each[i] for each in (srs, debrecen))
-                shots.append(_Shot(index, frames[index], images, *reports, earlier=previous))
+                groups, spots = (None if each is None else each[i] for each in (srs, debrecen))
+                shots.append(_Shot(index, frames[index], images, groups, spots, previous))
             arguments = [stack.chunk(chunk) for stack, chunk in chunks]
             tasks[name, number] = Task((name, number), _run, func, self.settings, shots, *arguments)
             used.update(stack for stack, _ in chunks)
 
         arrays = [stack.array for stack in used if stack.array is not None]
-        graph = HighLevelGraph.from_collections(name, tasks, arrays)
+        # Dask's own arrays do not match its protocol for collections.
+        graph = HighLevelGraph.from_collections(name, tasks, arrays)  # type: ignore[arg-type]
         sizes, meta = (tuple(map(len, blocks)),), np.empty(0, object)
         if 2 * numbers.size < sum(array.shape[0] for array in arrays) / len(OBSERVABLES):
             # Or a cluster would be sent the whole mission's graph for each batch of it. It is

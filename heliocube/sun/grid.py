@@ -31,11 +31,14 @@ class Image:
         float32, and 0 where not `valid`.
     valid : numpy.ndarray
         The pixels that have data and lie far enough inside the limb.
+    missing : numpy.ndarray
+        Those inside it that have none.
     """
 
     frame: Frame
     values: np.ndarray
     valid: np.ndarray
+    missing: np.ndarray
     _contacts: dict[float, np.ndarray] = field(default_factory=dict, repr=False)
 
     @classmethod
@@ -51,11 +54,12 @@ class Image:
             scale_x=frame.scale_x * step,
             scale_y=frame.scale_y * step,
         )
-        valid = frame.disk(limb) & np.isfinite(values)
+        disk = frame.disk(limb)
+        valid = disk & np.isfinite(values)
         kept: np.ndarray = cv2.copyTo(values, valid.view(np.uint8))
         if factor != 1:
             kept *= np.float32(factor)
-        return cls(frame, kept, valid)
+        return cls(frame, kept, valid, disk ^ valid)
 
     @property
     def coarseness(self) -> float:

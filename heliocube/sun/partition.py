@@ -131,10 +131,10 @@ def regroup(
         For each new region, as in `Partition`.
     """
     count = int(region.max(initial=-1)) + 1
-    runs, first = Runs.of_labels(region, count), np.arange(count)
+    runs, leaders = Runs.of_labels(region, count), np.arange(count)
     if settings.pair_polarities and count > 1:
-        first = pairing.partners(runs, surface, field * surface.area)
-    region, group, split = runs.spread(first.astype(region.dtype)), [-1] * count, [""] * count
+        leaders = pairing.partners(runs, surface, field * surface.area)
+    region, group, split = runs.spread(leaders.astype(region.dtype)), [-1] * count, [""] * count
     hosts = catalogs.hosts(groups, surface, region)
     for host in np.unique(hosts[hosts >= 0]):
         first, *others = members = np.flatnonzero(hosts == host).tolist()
@@ -173,14 +173,6 @@ def keys_at(
 
 def _first_cell(cutout_number: int | np.ndarray) -> int | np.ndarray:
     return _FIRST_CUTOUT + cutout_number % _CUTOUTS * _PER_CUTOUT
-
-
-def belongs(keys: np.ndarray, cutout_number: int) -> np.ndarray:
-    """Tell which keys of one second are this cutout's; for the number 0, which are no cutout's."""
-    cells = keys % KEYS_PER_SECOND
-    if cutout_number > 0:
-        return (cells - _first_cell(cutout_number)) // _PER_CUTOUT == 0
-    return cells < _FIRST_CUTOUT
 
 
 def frames_of(keys: np.ndarray, timeline: Timeline) -> np.ndarray:

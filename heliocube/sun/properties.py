@@ -1,12 +1,13 @@
 """The rows of the region table for one frame."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from heliocube.geometry import wrap_longitude
 from heliocube.sun import catalogs, flux, mount_wilson, reliability, separation, spot_properties
 from heliocube.sun.filters import grow
 from heliocube.sun.grid import bin_step
-from heliocube.sun.scene import FIELD_LIMB, Scene
+from heliocube.sun.scene import Scene
 from heliocube.sun.table import REGIONS, Columns
 from heliocube.variables.sun import KINDS, REGION_COLUMNS
 
@@ -31,14 +32,14 @@ def rows(scene: Scene, spots: np.ndarray | None = None) -> np.ndarray:
     columns["kind"] = _kind(scene, columns, measurable)
     if columns["reliable"].any():
         columns |= mount_wilson.measure(scene)
-    of_frame = {
+    of_frame: dict[str, ArrayLike] = {
         "time": frame.time,
         "instrument": frame.instrument,
         "harp": frame.cutout_number,
         "source_file": frame.source_file,
         "transient_test": scene.transient_test,
     }
-    return REGIONS.rows(keys.size, columns | of_frame, measurable)[keys.argsort()]
+    return REGIONS.rows(keys.size, {**columns, **of_frame}, measurable)[keys.argsort()]
 
 
 def _magnetic(scene: Scene) -> Columns:
@@ -78,7 +79,7 @@ def _emergence(scene: Scene) -> np.ndarray:
 def _is_cut(scene: Scene) -> np.ndarray:
     """Tell which regions have lost strong field to missing pixels."""
     regions, image = scene.regions, scene.current
-    missing = image.frame.disk(FIELD_LIMB) & ~image.valid
+    missing = image.missing
     if not missing.any():
         return np.zeros(regions.keys.size, bool)
     seeds = scene.seeds.take(regions.at)

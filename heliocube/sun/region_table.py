@@ -11,6 +11,7 @@ import xarray as xr
 from dask.delayed import Delayed
 from dask.highlevelgraph import HighLevelGraph
 from dask.task_spec import Task, TaskRef
+from dask.typing import Key
 
 from heliocube.aliases import Attributes
 from heliocube.errors import InputError
@@ -159,12 +160,14 @@ def survey(
 
     # Each block's rows are taken out at once, so that its masks need not wait for the table.
     name = f"rows-{uuid4().hex}"
-    tasks: dict[str | tuple[str, int], Task] = {
+    tasks: dict[Key, Task] = {
         (name, i): Task((name, i), _rows_of, TaskRef((results.name, i)))
         for i in range(results.npartitions)
     }
     tasks[name] = Task(name, _joined, whole.region_columns, whole.record, *map(TaskRef, tasks))
-    rows = Delayed(name, HighLevelGraph.from_collections(name, tasks, [results]))
+    # Dask's own arrays do not match its protocol for collections.
+    graph = HighLevelGraph.from_collections(name, tasks, [results])  # type: ignore[list-item]
+    rows = Delayed(name, graph)
     batch = xr.Dataset(coords=whole.timeline.cubes[0].coords).isel(time=frames)
     return masks.gather(results, products, batch, whole.record), rows
 

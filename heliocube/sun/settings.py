@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple, Self, TypeAlias, get_args
 import astropy.units as u
 import numpy as np
 
-from heliocube.aliases import Json
+from heliocube.aliases import Attributes, Json
 from heliocube.errors import InputError, choose
 
 Option: TypeAlias = Json | u.Quantity | timedelta | np.timedelta64
@@ -135,7 +135,10 @@ class Settings(NamedTuple):
 
     @classmethod
     def recorded(
-        cls, attrs: Mapping[Hashable, Json], preset: Option = "default", **options: Option
+        cls,
+        attrs: Mapping[Hashable, Json] | Attributes,
+        preset: Option = "default",
+        **options: Option,
     ) -> Self:
         """Return the settings that a product's attributes record, under a preset and options."""
         record = attrs.get("parameters")

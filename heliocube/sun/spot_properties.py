@@ -1,6 +1,7 @@
 """The rows of the spot table for one frame."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from heliocube.geometry import Surface, angular_distance, wrap_longitude
 from heliocube.sun import flux, reliability
@@ -39,8 +40,12 @@ def rows(scene: Scene) -> np.ndarray:
     if scene.magnetogram is not None and scene.has_field:
         field = scene.magnetogram[spots.y, spots.x] * np.float32(scene.field_factor)
         columns |= _magnetic(scene, spots, surface, field)
-    origin = {"time": frame.time, "instrument": frame.instrument, "source_file": frame.source_file}
-    table = SPOTS.rows(mu.size, columns | origin, reliability.is_measurable(frame, mu))
+    origin: dict[str, ArrayLike] = {
+        "time": frame.time,
+        "instrument": frame.instrument,
+        "source_file": frame.source_file,
+    }
+    table = SPOTS.rows(mu.size, {**columns, **origin}, reliability.is_measurable(frame, mu))
     return table[latitude.argsort(kind="stable")]
 
 

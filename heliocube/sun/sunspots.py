@@ -146,7 +146,9 @@ def gaps_in_faculae(
     return y[rejected], x[rejected]
 
 
-def _arcs(frame: Frame, latitude: np.ndarray, longitude: np.ndarray) -> tuple[np.ndarray, ...]:
+def _arcs(
+    frame: Frame, latitude: np.ndarray, longitude: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """Return the pixels beside each place that are as far from the disk's centre as it is."""
     axis = _unit_vectors(frame.observer_latitude, frame.observer_longitude)
     points = _unit_vectors(latitude, longitude)[:, None]

@@ -12,8 +12,6 @@ from heliocube.sun.settings import quantity
 from heliocube.sun.table import as_rows, need_columns
 from heliocube.variables import attrs
 
-__all__ = ["need_columns", "select", "track"]
-
 
 def track(
     table: xr.Dataset, look_back: Duration = 48 * u.h, tolerance: u.Quantity | str = 5 * u.deg

@@ -160,7 +160,8 @@ def run_sun(
         with step("Drawing the report"):
             findings = _findings(summary, sound, saved, clustered, spots, events)
             run.write_text("report.html", sun_report(findings))
-        return run.publish(summary | clustered.summary())
+        summary.update(clustered.summary())  # type: ignore[typeddict-item]  # Its keys vary.
+        return run.publish(summary)
 
 
 def _open(inputs: ImageInputs | Images) -> Images:
@@ -208,7 +209,7 @@ def _summarize(
     model: store.Location | None,
 ) -> SunSummary:
     timeline, table = saved.survey.timeline, clustered.table
-    numbers = table.get("noaa", [])
+    numbers = np.asarray(table.get("noaa", []))
     summary = SunSummary(
         **summarize(
             images,
@@ -274,16 +275,7 @@ def _findings(
     flares: pd.DataFrame | None,
 ) -> SunFindings:
     return SunFindings(
-        record=Record(
-            start=np.datetime64(summary["start"]),
-            end=np.datetime64(summary["end"]),
-            headline=summary["headline"],
-            inputs=summary["inputs"],
-            notes=summary["notes"],
-            skipped=summary["skipped"],
-            simulated=summary["simulated"],
-            model=summary["model"],
-        ),
+        record=Record.of(summary),
         frames=summary["frames"],
         images=images,
         masks=saved.masks.open(),
