@@ -191,7 +191,7 @@ def add_default_clusters(page, images, groups):
 
 def study(args):
     print("Finding regions")
-    count = 24 if args.quick else PAPER["Regions"]
+    count = 14 if args.quick else PAPER["Regions"]
     images, groups = load_groups(args, count)
     regions = groups.isel(region=even_ranks(groups.sizes["region"], count))
     ours = {"Regions": regions.sizes["region"]}

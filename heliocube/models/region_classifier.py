@@ -183,7 +183,7 @@ class RegionClassifier(Model, name="region_classifier"):
         xarray.Dataset
             Over `regions`. One with too few patches is -1, ``unclassified``.
         """
-        scores = self.transform(self.recipe.cutter.collect(source, regions, **options))
+        scores = self.transform(self.recipe.cutter.collect(source, regions, None, **options))
         return self.classify(scores).reindex(region=regions["region"].values, fill_value=-1)
 
     def classify(self, scores: Scores) -> xr.Dataset:

@@ -48,7 +48,7 @@ def _gather(
 ) -> tuple[xr.Dataset, list[PatchKind]]:
     """Return what `func` gives for each region, and the kinds of the images."""
     table = regions_of(source, regions, **options)
-    parts = list(map_views(source, table, partial(_describe, func), **options))
+    parts = list(map_views(source, table, partial(_describe, func), None, **options))
     keys = np.concatenate([np.empty(0, np.int64), *(part.keys for part in parts)])
     columns = {
         name: ("region", np.concatenate([empty, *(part.columns[name] for part in parts)]))

@@ -275,7 +275,9 @@ def map_regions(
     keys, groups = {}, {}
     for rotation, found in wanted.groupby("rotation"):
         keys[rotation] = np.unique(found["region"])
-        groups[rotation] = catalogs.parse_splits(found.get("split", []), meridian_time(rotation))
+        groups[rotation] = catalogs.parse_splits(
+            found.get("split", []), meridian_time(rotation)[()]
+        )
     maps = as_maps(maps)
     if missing := sorted(keys.keys() - set(maps.indexes["rotation"])):
         raise InputError(

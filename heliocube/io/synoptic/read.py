@@ -15,7 +15,7 @@ from dask.tokenize import tokenize
 from heliocube.errors import InputError
 from heliocube.io.files import naming
 from heliocube.io.images.cards import Cards, find_image, is_fits
-from heliocube.io.paths import Paths, expand
+from heliocube.io.paths import PathLike, Paths, expand
 from heliocube.io.synoptic.carrington import meridian_time
 from heliocube.io.synoptic.chart import Chart
 from heliocube.io.synoptic.fits import chart_of_file, chart_of_map, is_whole_sun
@@ -66,8 +66,8 @@ def read_synoptic(paths: MapInputs) -> xr.Dataset:
 
 def _split(paths: MapInputs, remarks: Remarks) -> tuple[list[Path], list["GenericMap"]]:
     """Return the files, and the sunpy Maps, among the inputs."""
-    several = isinstance(paths, Iterable) and not isinstance(paths, str)
-    given = list(paths) if several else [paths]
+    given: list[PathLike | GenericMap]
+    given = [paths] if isinstance(paths, str) or not isinstance(paths, Iterable) else list(paths)
     maps = [item for item in given if hasattr(item, "meta")]
     others = [item for item in given if not hasattr(item, "meta")]
     return (expand(others, remarks) if others or not maps else []), maps

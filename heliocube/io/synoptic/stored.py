@@ -1,6 +1,7 @@
 """Stores of synoptic maps, in order of arrival."""
 
 from collections.abc import Callable, Iterable, Sequence
+from typing import Final
 
 import numpy as np
 import xarray as xr
@@ -13,7 +14,7 @@ from heliocube.io.synoptic.read import MapInputs, as_maps, cube_of, names_of, sc
 from heliocube.notes import Remarks
 from heliocube.parallel import spans
 
-KIND = "synoptic"
+KIND: Final = "synoptic"
 PIXELS_AT_ONCE = 2**24
 
 
