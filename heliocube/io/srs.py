@@ -5,19 +5,21 @@ import tarfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
-from typing import NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias, Union
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from astropy.table import Table
 
 from heliocube.errors import InputError
 from heliocube.io import catalog, files, text, times
-from heliocube.io.paths import Paths, expand, listed
+from heliocube.io.paths import PathLike, Paths, expand, listed
 from heliocube.notes import Remarks
 
-Summaries: TypeAlias = Paths | Table | Sequence[Table]
+if TYPE_CHECKING:
+    from astropy.table import Table
+
+Summaries: TypeAlias = Union[Paths, "Table", Sequence["Table"]]
 """Region summaries as files, or as the tables that sunpy makes of them."""
 
 MAX_REPORT_CHARS = 2**16
@@ -191,7 +193,7 @@ def _table(path: Path, head: list[str], day_first: bool | None) -> _Days:
         return _Days(_frame(rows, time, catalog.find_columns(table.names, _SPELLINGS)), time)
 
 
-def _from_sunpy(table: Table) -> _Days:
+def _from_sunpy(table: "Table") -> _Days:
     """Take the spot groups of a table from ``sunpy.io.special.srs.read_srs``."""
     heading = "\n".join(table.meta.get("header", [])).upper()
     if "ID" not in table.colnames or not heading:
@@ -274,8 +276,8 @@ def read_srs(paths: Summaries, *, day_first: bool | None = None) -> pd.DataFrame
         spotless days included, and ``attrs["skipped"]`` what could not be read.
     """
     remarks = Remarks()
-    inputs = listed(paths)
-    if inputs and all(isinstance(item, Table) for item in inputs):
+    inputs: list[PathLike | Table] = listed(paths)
+    if inputs and all(hasattr(item, "colnames") for item in inputs):
         return _joined([], list(map(_from_sunpy, inputs)), remarks)
     named = [(path.name, path) for path in expand(inputs, remarks)]
     results = catalog.read_each(named, lambda path: _read(path, day_first, remarks), remarks)

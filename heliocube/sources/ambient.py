@@ -21,6 +21,7 @@ from heliocube.wind.series import Clock, Columns, along_time
 
 if TYPE_CHECKING:
     from dask.array import Array
+    from dask.typing import Key
 
 TRACED = (
     *("footpoint_latitude", "footpoint_longitude", "model_polarity"),
@@ -151,7 +152,7 @@ def _over_rotations(
 
     longitude = float(field["longitude"][0])
     name = f"footpoints-{tokenize(starts, maps, rotations, longitude, source_surface)}"
-    graph = {}
+    graph: dict[Key, tuple[object, ...]] = {}
     feeding: list[list[tuple[str, int]]] = [[] for _ in sizes]
     for place in np.flatnonzero(first < last).tolist():
         numbers = range(edges.searchsorted(first[place]), edges.searchsorted(last[place]))
@@ -166,11 +167,9 @@ def _over_rotations(
         graph[key] = trace, (maps.name, place, 0, 0), [(starts.name, 0, n) for n in numbers]
         for number in numbers:
             feeding[number].append(key)
-    gathering = {
-        (name, 0, number): (partial(_gather, number, size), feeding[number])
-        for number, size in enumerate(sizes)
-    }
-    layers = HighLevelGraph.from_collections(name, {**graph, **gathering}, [starts, maps])
+    for number, size in enumerate(sizes):
+        graph[name, 0, number] = partial(_gather, number, size), feeding[number]
+    layers = HighLevelGraph.from_collections(name, graph, [starts, maps])  # type: ignore[list-item]  # Dask's own Array fails its protocol.
     return da.Array(layers, name, ((len(TRACED),), sizes), meta=np.empty((0, 0), np.float32))
 
 

@@ -9,7 +9,6 @@ from itertools import product
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-from scipy.interpolate import RegularGridInterpolator
 from scipy.spatial import KDTree
 
 from heliocube.errors import require_extra
@@ -98,6 +97,7 @@ class Corona:
     """
 
     def __init__(self, chart: Chart, source_surface: float = SOURCE_SURFACE) -> None:
+        from scipy.interpolate import RegularGridInterpolator
         from sunkit_magex import pfss
 
         boundary = copy.copy(_blank_input(chart.field.shape, source_surface))

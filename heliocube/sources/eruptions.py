@@ -276,6 +276,7 @@ def find_sources(
     unexplained = _without_candidate(arrived.drop(found["row"]), flares["start"])
     table = pd.concat([found, unexplained]).sort_values(["row", "rank"], ignore_index=True)
     table["event"] = arrived["event"].to_numpy()[table["row"]]
+    table = table.round({"latitude": 1, "carrington_longitude": 1, "angle": 1, "transit_hours": 2})
     return table[
         [
             *("event", "rank", "noaa", "track", "probability", "flare_start", "goes_class"),

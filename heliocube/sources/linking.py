@@ -127,8 +127,13 @@ def link(
     if "footpoint_latitude" in mapped:
         names = ["footpoint_latitude", "footpoint_longitude", "edge_distance", "sector_mismatch"]
         outputs = ["row", "source_distance", "source_type"]
-        limits = {"reach": _degrees("reach", reach), "edge": _degrees("edge", edge)}
-        kernel = partial(_from_footpoint, seen=seen, tolerance=days, **limits)
+        kernel = partial(
+            _from_footpoint,
+            seen=seen,
+            tolerance=days,
+            reach=_degrees("reach", reach),
+            edge=_degrees("edge", edge),
+        )
     else:
         names = ["carrington_latitude", "carrington_longitude"]
         outputs = ["row", "source_distance"]
@@ -145,4 +150,6 @@ def link(
     if "source_type" in found:
         columns["source_type"] = found["source_type"].astype(np.int8)
     columns = {name: column.assign_attrs(variables.attrs(name)) for name, column in columns.items()}
+    if "noaa" in columns:
+        columns["noaa"].attrs["long_name"] = "NOAA number of the source; -1 if no region is named"
     return with_own_tasks(mapped.assign(columns))

@@ -24,6 +24,12 @@ def in_days(times: np.ndarray) -> np.ndarray:
     return (times - np.datetime64(0, "ns")) / np.timedelta64(1, "D")
 
 
+def _table(regions: Regions | None) -> xr.Dataset | pd.DataFrame:
+    if regions is None:
+        return pd.DataFrame(columns=["time", "latitude", "carrington_longitude"])
+    return regions if isinstance(regions, xr.Dataset | pd.DataFrame) else read_srs(regions)
+
+
 def _carrington_longitude(regions: xr.Dataset | pd.DataFrame, time: np.ndarray) -> np.ndarray:
     """Return the listed longitudes, or else those that follow from the place on the disk."""
     longitude = np.full(len(time), np.nan)
@@ -46,11 +52,8 @@ class Sightings:
         Those of `KEYS` that are known. Each ends with an extra -1, for the row -1.
     """
 
-    def __init__(self, regions: Regions | None) -> None:
-        if regions is None:
-            regions = pd.DataFrame(columns=["time", "latitude", "carrington_longitude"])
-        elif not isinstance(regions, xr.Dataset | pd.DataFrame):
-            regions = read_srs(regions)
+    def __init__(self, given: Regions | None) -> None:
+        regions = _table(given)
         missing = [name for name in ("time", "latitude") if name not in regions]
         if "carrington_longitude" not in regions and "longitude" not in regions:
             missing.append("carrington_longitude")

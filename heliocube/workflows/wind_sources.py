@@ -19,6 +19,7 @@ from heliocube.sources import find_sources, link
 from heliocube.sources.corona import require_solver
 from heliocube.sources.linking import SOURCE_TYPES
 from heliocube.sources.sightings import KEYS
+from heliocube.workflows.progress import step
 
 # What `classes.csv` takes, of those that there are. `result.zarr` holds the rest.
 CSV_COLUMNS = (
@@ -55,15 +56,16 @@ class Sources:
         """Read them, so that a mistake shows before the job starts."""
         if srs is not None and not isinstance(srs, pd.DataFrame):
             srs = read_srs(srs)
-        if flares is not None and not isinstance(flares, pd.DataFrame):
-            flares = read_events(flares)
-        if flares is not None and "peak_flux" not in flares:
+        listed = (
+            flares if flares is None or isinstance(flares, pd.DataFrame) else read_events(flares)
+        )
+        if listed is not None and "peak_flux" not in listed:
             raise InputError("the flare list holds no flares with a GOES class")
         if synoptic is not None:
             require_solver()
             if not isinstance(synoptic, xr.Dataset):
                 synoptic = cubes.open_if_store(synoptic, "synoptic") or read_synoptic(synoptic)
-        return cls(srs, flares, synoptic)
+        return cls(srs, listed, synoptic)
 
     def remarks(self) -> Remarks:
         """Return what their readers skipped and assumed."""
@@ -84,9 +86,10 @@ class Sources:
         if self.maps is None and self.regions is None:
             return xr.Dataset()
         linked = link(wind, self.regions, maps=self.maps)
-        if not wind.chunks:
+        if self.maps is not None and not wind.chunks:
             # The maps are lazy even then, and each use of a lazy result would solve them again.
-            linked = linked.compute()
+            with step("Tracing the wind to the Sun"):
+                linked = linked.compute()
         if self.regions is None:
             linked = linked.drop_vars([*KEYS, "source_distance"], errors="ignore")
         if self.maps is not None and wind_type is not None:

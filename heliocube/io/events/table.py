@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import ArrayLike
 
 from heliocube.errors import InputError
 from heliocube.geometry import earth_ephemeris
@@ -166,7 +167,11 @@ def read(path: Path, head: list[str], dates: times.Dates) -> Listing:
             _refuse_series(when["start"])
 
     kind, notes = _guess(path, table.names, has_end="end" in when)
-    columns = {"start": when["start"], "end": when.get("end", when["start"]), "kind": kind}
+    columns: dict[str, ArrayLike] = {
+        "start": when["start"],
+        "end": when.get("end", when["start"]),
+        "kind": kind,
+    }
     if "kind" in found:
         columns["kind"] = [_kind(word or kind) for word in rows.strings(found["kind"])]
         notes = []
