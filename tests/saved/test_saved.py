@@ -13,7 +13,7 @@ from heliocube import store
 from heliocube.store.check import check
 
 
-@pytest.fixture(scope="module", params=[1])
+@pytest.fixture(scope="module", params=range(1, store.FORMAT + 1))
 def saved(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp("saved")
     with tarfile.open(Path(__file__).with_name(f"format{request.param}.tar.xz")) as archive:
