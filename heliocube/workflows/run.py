@@ -24,7 +24,6 @@ from heliocube.workflows.fingerprint import JobInput, fingerprint
 
 T = TypeVar("T")
 S = TypeVar("S", bound=Summary)
-PRODUCTS = ("result.zarr", "model.zarr", "classes.csv", "regions.csv", "report.html")
 _RUN = f"{WORK}/run"
 _RECORD = f"{_RUN}/record.json"
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
@@ -136,7 +135,7 @@ def start(
     parameters: Mapping[str, object],
     inputs: Mapping[str, JobInput],
     *,
-    products: Sequence[str] = PRODUCTS,
+    products: Sequence[str],
     restart: bool = False,
 ) -> Iterator[Run]:
     """Begin a job in the folder `out`, or resume the same one if it was cut short.
