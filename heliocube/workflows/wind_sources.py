@@ -14,7 +14,6 @@ from heliocube.io.events import read_events
 from heliocube.io.paths import Paths
 from heliocube.io.srs import Summaries, read_srs
 from heliocube.io.synoptic import read_synoptic
-from heliocube.notes import Remarks
 from heliocube.sources import find_sources, link
 from heliocube.sources.corona import require_solver
 from heliocube.sources.linking import SOURCE_TYPES
@@ -66,17 +65,6 @@ class Sources:
             if not isinstance(synoptic, xr.Dataset):
                 synoptic = cubes.open_if_store(synoptic, "synoptic") or read_synoptic(synoptic)
         return cls(srs, listed, synoptic)
-
-    def remarks(self) -> Remarks:
-        """Return what their readers skipped and assumed."""
-        remarks = Remarks()
-        for given in (self.regions, self.flares, self.maps):
-            if given is not None:
-                remarks.skipped.extend(given.attrs.get("skipped", []))
-                remarks.notes.extend(given.attrs.get("notes", []))
-        if self.maps is not None and self.maps.attrs.get("credit"):
-            remarks.note(f"Synoptic maps: {self.maps.attrs['credit']}.")
-        return remarks
 
     def of_samples(self, wind: xr.Dataset, wind_type: xr.DataArray | None) -> xr.Dataset:
         """Return each sample's link, for ``result.zarr``; nothing without maps or regions.
