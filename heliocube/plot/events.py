@@ -69,7 +69,7 @@ def event(
     types = science.classify(wind)["wind_type"] if types is None else types
 
     heights = [1.15] * len(groups) + [0.25]
-    grid = layout.stacked(ax, heights, 10.4, Margins(0.9, 1.3, 0.75))
+    grid = layout.stacked(ax, heights, 10.4, Margins(0.9, 1.3, 0.85))
     if len(grid) < len(heights):
         raise InputError(f"this event needs {len(heights)} axes, not {len(grid)}")
     for panel, (title, names) in zip(grid, groups.items(), strict=False):
@@ -132,7 +132,7 @@ def _strip(ax: Axes, types: xr.DataArray) -> None:
         handles=keys,
         loc="upper center",
         bbox_to_anchor=(0.5, 0),
-        borderaxespad=3,
+        borderaxespad=4,
         ncols=7,
         fontsize=8,
         frameon=False,

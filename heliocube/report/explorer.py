@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 from bokeh import models
 from bokeh.document import Document
-from bokeh.embed import json_item
 from bokeh.events import DocumentReady
 from bokeh.model import Model
 from bokeh.plotting import figure
@@ -37,6 +36,7 @@ class Heading(NamedTuple):
     width: int
     format: str | None = None
     sorted_by: str | None = None
+    least_first: bool = False
 
 
 def milliseconds(times: ArrayLike) -> np.ndarray:
@@ -115,7 +115,7 @@ def sortable(
 ) -> models.DataTable:
     """Return a table of those `headings` that `source` has. Its cells hold text, never markup."""
     columns = []
-    for field, title, width, pattern, sorted_by in headings:
+    for field, title, width, pattern, sorted_by, least_first in headings:
         if field not in source.data:
             continue
         column = models.TableColumn(field=field, title=title, width=width)
@@ -126,8 +126,9 @@ def sortable(
             escaped = models.HTMLTemplateFormatter(template=f"<%- {field} %>")
             column.update(field=sorted_by, formatter=escaped)
         if pattern or sorted_by:
-            # The first click puts the largest on top, and the gaps at the bottom.
-            column.update(default_sort="descending", sorter=models.NanCompare(ascending_first=True))
+            # The first click puts the strongest on top, and the gaps at the bottom.
+            column.default_sort = "ascending" if least_first else "descending"
+            column.sorter = models.NanCompare(ascending_first=not least_first)
         columns.append(column)
     return models.DataTable(
         source=source,
@@ -149,7 +150,9 @@ def caption(name: str, width: int, height: int) -> models.Div:
 def embedded(root: models.LayoutDOM, first_draw: models.CustomJS, hint: str) -> Explorer:
     """Return the views as a block of a page."""
     document = Document()
-    document.add_root(root)
     document.js_on_event(DocumentReady, first_draw)
+    document.add_root(root)
+    # This is what bokeh.embed.json_item gives, without its repeated walks over the models.
+    item = {"doc": document.to_json(deferred=False), "root_id": root.id}
     library = Resources("inline", components=["bokeh", "bokeh-widgets", "bokeh-tables"])
-    return Explorer(hint, json_item(root), library.js_raw)
+    return Explorer(hint, item, library.js_raw)

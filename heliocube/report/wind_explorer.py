@@ -1,5 +1,7 @@
 """The interactive part of the wind report: a timeline linked to the classes, map and events."""
 
+from collections.abc import Hashable
+
 import numpy as np
 import pandas as pd
 import xarray as xr
@@ -35,8 +37,8 @@ _HEADINGS = (
     Heading("probability", "Probability", 70, "0.00"),
     Heading("v_max", "Peak (km/s)", 80, "0"),
     Heading("b", "Field (nT)", 70, "0.0"),
-    Heading("bz_min", "Least Bz (nT)", 85, "0.0"),
-    Heading("dst", "Least Dst (nT)", 90, "0"),
+    Heading("bz_min", "Least Bz (nT)", 85, "0.0", least_first=True),
+    Heading("dst", "Least Dst (nT)", 90, "0", least_first=True),
     Heading("gap_share", "Gaps", 45, "0%"),
     Heading("source", "Source", 300),
 )
@@ -128,7 +130,9 @@ def _first_rows(columns: Columns, series: list[str]) -> models.ColumnDataSource:
     """Return the rows to draw until the script has run: those that set the axes' ranges."""
     rows = [find(columns[name]) for name in series for find in (np.nanargmin, np.nanargmax)]
     first = {name: np.take(values, rows) for name, values in columns.items()}
-    return models.ColumnDataSource(first | {"color": [_PALE] * len(rows)}, name="shown")
+    return models.ColumnDataSource(
+        first | {"color": [_PALE] * len(rows), "size": [0] * len(rows)}, name="shown"
+    )
 
 
 def _hover(
@@ -176,7 +180,7 @@ def _panel(
     plot = _zooming(span, 104, y_axis_type=scale, name=name)
     plot.yaxis.axis_label = labels.label(name).removeprefix("proton ")
     plot.yaxis[0].ticker.desired_num_ticks = 4
-    plot.scatter("time", name, source=shown, color="color", size=3.5, line_color=None)
+    plot.scatter("time", name, source=shown, color="color", size="size", line_color=None)
     plot.add_tools(hover)
     return plot
 
@@ -271,8 +275,10 @@ def _map(found: WindFindings) -> tuple[models.ColumnDataSource, list[figure]]:
     return source, [explorer.tidy(plot, "The map: hits in view, by fitted class")]
 
 
-def _about(event: pd.Series) -> str:
-    text = f"{event['origin'].capitalize()} {event['kind']}, {event['start']:{explorer.MINUTE}}"
+def _about(event: dict[Hashable, str | pd.Timestamp]) -> str:
+    text = (
+        f"{str(event['origin']).capitalize()} {event['kind']}, {event['start']:{explorer.MINUTE}}"
+    )
     if event["end"] > event["start"]:
         text += f" to {event['end']:{explorer.MINUTE}}"
     source = event.get("source")
@@ -290,7 +296,7 @@ def _events(
     columns: Columns = {
         "lane": explorer.texts(lanes),
         "color": explorer.texts(events["kind"].map(_EVENT_COLORS)),
-        "about": explorer.texts(events.apply(_about, axis=1)),
+        "about": explorer.texts(pd.Series(map(_about, events.to_dict("records")))),
         "onset": explorer.milliseconds(events["onset"]),
         "left": explorer.milliseconds(events["start"]),
         "right": explorer.milliseconds(events["end"]),

@@ -8,7 +8,7 @@ from heliocube import variables
 from heliocube.errors import InputError
 from heliocube.models.som import SelfOrganizingMap
 from heliocube.models.wind import WindClassifier
-from heliocube.plot import carrington, corona, latent, layout, style
+from heliocube.plot import carrington, latent, layout, style
 from heliocube.plot import events as event_plots
 from heliocube.plot import wind as plots
 from heliocube.report import wind_explorer
@@ -28,9 +28,9 @@ _EVENT_COLUMNS = {
     "v_max": "Peak speed (km/s)",
     "b": "Field (nT)",
     "dst": "Least Dst (nT)",
-    "source": "Source",
+    "source": "Likeliest source",
 }
-_STABILITY = {"months": "fits on alternate months", "seeds": "two random seeds"}
+_STABILITY = {"months": "on alternate months", "seeds": "with two seeds"}
 
 
 def wind_report(found: WindFindings) -> str:
@@ -132,6 +132,8 @@ def _types(page: Report, found: WindFindings, events: pd.DataFrame) -> None:
         return
     strongest = icmes.nlargest(STRONGEST, "b")
     shown = strongest[[name for name in _EVENT_COLUMNS if name in strongest]]
+    if "source" in shown:
+        shown = shown.assign(source=shown["source"].str.split("; or ").str[0])
     page.table(
         shown.rename(columns=_EVENT_COLUMNS),
         "The ICMEs with the strongest mean field. events.csv has every event.",
@@ -155,7 +157,7 @@ def _trust(page: Report, found: WindFindings) -> None:
         return
     whose = "the saved model's training data, not on these" if found.record.model else "these data"
     checks = [
-        f"The fitted classes of {_STABILITY[name]} agree at an adjusted Rand index of {index:.2f}, "
+        f"Classes fitted {_STABILITY[name]} agree at an adjusted Rand index of {index:.2f}, "
         f"where 1 is full agreement and 0 chance, on {whose}."
         for name, index in found.stability.items()
         if np.isfinite(index)
@@ -208,7 +210,9 @@ def _footpoints(page: Report, found: WindFindings) -> None:
         )
     if credit := found.maps.attrs.get("credit"):
         caption += f" {credit}"
-    page.figure(corona.corona_map(found.maps, footpoints, types), caption)
+    from heliocube.plot.corona import corona_map  # Most jobs have no need of its imports.
+
+    page.figure(corona_map(found.maps, footpoints, types), caption)
     if types is not None and "source_type" in footpoints:
         counts = compare.matching_matrix(types, footpoints["source_type"])
         counts = counts[counts.sum(axis=1) > 0].rename_axis(index="type", columns=None)

@@ -54,6 +54,7 @@ function draw() {
 
   const behind = outline(others), rows = behind.concat(outline(chosen))
   const data = {color: rows.map((row, at) => at < behind.length ? pale : key.colors[codes[row] + 1])}
+  data.size = rows.map(() => rows.length > BUCKETS ? 3.5 : 5.5)
   for (const [name, values] of Object.entries(all)) {
     data[name] = rows.map(row => name in keys ? keys[name].names[values[row] + 1] : values[row])
   }
