@@ -253,3 +253,12 @@ def test_one_job_takes_both_instruments(data, tmp_path, no_report):
     assert not summary["skipped"]
     assert set(table(tmp_path).instrument) == {"MDI", "HMI"}
     assert len(hc.open(tmp_path / "result.zarr", group="masks").children) == 3
+
+
+def test_batches_may_cut_through_the_chunks_of_the_masks(tmp_path, no_report):
+    cube = hc.simulate.sun(25, size=128, continuum_every=2).compute()
+    run_sun(cube.isel(time=slice(None, None, -1)), tmp_path, batch=7)
+    masks = xr.open_zarr(tmp_path / "result.zarr", group="masks")
+    assert masks.smart.encoding["chunks"][0] == 3
+    for name, mask in cube.sun.segment().items():
+        np.testing.assert_array_equal(masks[name], mask)
