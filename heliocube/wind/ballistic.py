@@ -21,8 +21,8 @@ def _kernel(times: np.ndarray, table: Columns, share: float, error: float) -> li
     """Map from the place in `table`, or else from this `share` of the way to Earth."""
     earth, speed = earth_ephemeris(times.view("M8[ns]")), table["proton_speed"]
     if "observer_distance" in table:
-        distance, latitude = AU * table["observer_distance"], table["observer_latitude"]
-        west = wrap_longitude(table["observer_longitude"] - earth.carrington_longitude)
+        distance, latitude, longitude = (table.get(name, np.nan * speed) for name in PLACE)
+        distance, west = AU * distance, wrap_longitude(longitude - earth.carrington_longitude)
     else:
         distance, latitude, west = share * earth.distance, earth.latitude, np.zeros(len(times))
     seconds = (distance - SOURCE_SURFACE) / np.where(speed > 0, 1e3 * speed, np.nan)
@@ -52,8 +52,9 @@ def backmap(ds: xr.Dataset, *, travel_error: float = 0.15) -> xr.Dataset:
     Parameters
     ----------
     ds : xarray.Dataset
-        With `proton_speed`, and away from Earth with `observer_distance`, `observer_latitude` and
-        `observer_longitude`. If it is lazy, so is the result.
+        With `proton_speed`, and away from Earth with `observer_distance`. Without
+        `observer_latitude` and `observer_longitude` too, the source's place is NaN and a note
+        says so. If it is lazy, so is the result.
     travel_error : float
         The assumed relative error of the travel time. The default gives about 9 degrees for wind
         of 400 km/s, near the 10 degrees that Amaya et al. (2020) quote.
@@ -74,9 +75,13 @@ def backmap(ds: xr.Dataset, *, travel_error: float = 0.15) -> xr.Dataset:
     require(ds, ["proton_speed"], "back-mapping")
     names = ["proton_speed"]
     if not missions.near_earth(ds):
-        require_place(ds, PLACE, "back-mapping")
-        names += PLACE
-    share = missions.earth_share(str(ds.attrs.get("source", missions.UNKNOWN)))
+        known = [name for name in PLACE if name in ds]
+        require_place(ds, known if "observer_distance" in ds else PLACE, "back-mapping")
+        names += known
+        if missing := [name for name in PLACE if name not in ds]:
+            note = f"The source's place is unknown; for that, add {' and '.join(missing)}."
+            ds = ds.assign_attrs(notes=[*ds.attrs.get("notes", []), note])
+    share = missions.earth_share(str(ds.attrs.get("source", missions.UNKNOWN.name)))
     kernel = partial(_kernel, share=share, error=travel_error)
     outputs = {name: variables.attrs(name) for name in OUTPUTS}
     result = along_time(Clock(ds), names, kernel, outputs, dtype=np.float64)

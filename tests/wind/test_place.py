@@ -91,3 +91,11 @@ def test_an_unknown_place_is_asked_for(call):
     ds = placed().assign(Bmag=("time", [90.0] * 3)).assign_attrs(source="PSP")
     with pytest.raises(hc.InputError, match=r"place of PSP.*observer_distance"):
         getattr(ds.wind, call)()
+
+
+def test_a_distance_alone_gives_the_travel_time(data):
+    mapped = hc.read_wind(data / "faults/psp_near_sun.cdf").wind.backmap()
+    hours = (mapped.time - mapped.launch_time) / np.timedelta64(1, "h")
+    assert hours[0] == pytest.approx(12.2, abs=0.05)
+    assert mapped.carrington_longitude.isnull().all()
+    assert "observer_longitude" in mapped.notes[-1]

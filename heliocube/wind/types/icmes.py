@@ -7,9 +7,9 @@ import numpy as np
 from heliocube.wind.types.inputs import running_mean, runs
 from heliocube.wind.types.network import EJECTA, SHEATH
 
-# The best limit for an F1 score is half the score that can be reached.
+# Limits a little under a half give the best F1 scores.
 EJECTA_ABOVE = 0.38
-SHEATH_ABOVE = 0.35
+SHEATH_ABOVE = 0.45
 # A dip or a gap of up to this many hours does not divide an ICME.
 LONGEST_DIP = 3
 LONGEST_GAP = 12

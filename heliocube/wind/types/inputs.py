@@ -95,15 +95,19 @@ def _plasma(hours: Columns) -> list[np.ndarray]:
     ]
 
 
-def _direction(hours: Columns) -> list[np.ndarray]:
-    vector = np.array([hours[name] for name in ("Br", "Bt", "Bn")])
-    length = _length(vector)
-    # The mean vector falls short of the mean strength when the field wobbles within the hour.
-    wobble = (1 - length / hours["Bmag"]).clip(0, 1)
+def field_wobble(hours: Columns) -> np.ndarray:
+    """Return how far the mean vector falls short of the mean strength; NaN if not recorded."""
+    with np.errstate(all="ignore"):
+        length = _length(np.array([hours[name] for name in ("Br", "Bt", "Bn")]))
+        wobble = (1 - length / hours["Bmag"]).clip(0, 1)
     recorded = running_mean(wobble, ROTATION // 2, ROTATION // 2) > LEAST_WOBBLE
-    wobble = _log(np.where(recorded, wobble, np.nan) + 0.01, 0.08)
+    return np.where(recorded, wobble, np.nan)
 
-    unit = np.array([bridged(part) for part in vector / length])
+
+def _direction(hours: Columns) -> list[np.ndarray]:
+    wobble = _log(field_wobble(hours) + 0.01, 0.08)
+    vector = np.array([hours[name] for name in ("Br", "Bt", "Bn")])
+    unit = np.array([bridged(part) for part in vector / _length(vector)])
     unit /= _length(unit)
     known = 1 + 0 * unit[0]
     turn = _log(_length(np.array([_step(part) for part in unit])) + 0.05, 0.45)

@@ -13,7 +13,7 @@ from heliocube.wind.sectors import field_components
 from heliocube.wind.series import Columns
 from heliocube.wind.types.hourly import NEEDED
 from heliocube.wind.types.icmes import Icme, find_icmes
-from heliocube.wind.types.inputs import MEASURED, bridged
+from heliocube.wind.types.inputs import MEASURED, bridged, field_wobble
 from heliocube.wind.types.network import AMBIENT, EJECTA, SHEATH, TypeModel, logistic, shipped
 from heliocube.wind.types.streams import Stream, find_streams
 
@@ -22,6 +22,8 @@ COMPRESSION_TYPE, SHEATH_TYPE, EJECTA_TYPE = (
     for name in ("compression", "sheath", "ejecta")
 )
 LIKELY_ICME = 0.45
+# Without the field's wobble the network is less sure, and that limit would lose many ICMEs.
+LIKELY_WITHOUT_WOBBLE = 0.3
 # An ICME within this many hours of a stream's leading edge may have made its speed.
 ICME_WAKE = 36
 # A spacecraft moves little in this many hours.
@@ -114,7 +116,12 @@ def decide(hours: Columns, scores: np.ndarray, model: TypeModel) -> Verdict:
     measured = measured_hours(hours)
     candidates = find_icmes(parts, measured)
     chances = logistic(model.icme_odds, icme_evidence(candidates, parts))
-    icmes = {icme: p for icme, p in zip(candidates, chances, strict=True) if p >= LIKELY_ICME}
+    limits = np.where(np.isnan(field_wobble(hours)), LIKELY_WITHOUT_WOBBLE, LIKELY_ICME)
+    icmes = {
+        icme: chance
+        for icme, chance in zip(candidates, chances, strict=True)
+        if chance >= limits[icme.start : icme.end].max()
+    }
     transient = np.zeros(len(wind_type), bool)
     for icme in icmes:
         transient[icme.disturbance : icme.end] = True
