@@ -22,10 +22,9 @@ from heliocube.patches.distances import Elements, coefficients_of, square
 from heliocube.patches.groups import Classes, classes_of, count_patches, sample_groups
 from heliocube.plot import layout, pictures
 from heliocube.plot.layout import Margins, Panels, axes, panels
-from heliocube.plot.pictures import Picture
+from heliocube.plot.pictures import FIELD_LIMIT, Picture
 from heliocube.plot.style import cluster_color, label, literal
 
-FIELD_LIMIT = 1500  # gauss, at the ends of the gallery's scale
 _SCALE_BAR = 50  # Mm
 _THUMBNAIL_COLORS = {"region": "0.6", "penumbra": "black"}
 

@@ -36,7 +36,7 @@ _SHADES = {
 }
 # The first few clusters take colours from far apart in the palette.
 _CLUSTER_ORDER = (0, 5, 2, 6, 4, 1, 3)
-_RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+
 _MOST_LOG_TICKS = 6
 
 
@@ -122,7 +122,7 @@ def number(value: float) -> str:
     if value == 0 or 1e-3 <= abs(value) < 1e4:
         return f"{value:g}"
     mantissa, exponent = f"{value:.1e}".split("e")
-    power = "10" + str(int(exponent)).translate(_RAISED)
+    power = "10" + str(int(exponent)).translate(names.RAISED)
     return power if mantissa == "1.0" else f"{float(mantissa):g}\N{MULTIPLICATION SIGN}{power}"
 
 

@@ -147,7 +147,7 @@ def _track_columns(tracks: Tracks, table: pd.DataFrame, headings: list[Heading])
         "until": np.fmax(*map(explorer.milliseconds, (table["last"], flares["max"]))),
         "peak_time": explorer.milliseconds(table["time"]),
         "wing": table["latitude"].mask(table["is_plage"]).to_numpy(float),
-        "size": np.sqrt(shown["unsigned_flux"].fillna(0).to_numpy()).clip(2, 9) * _dot(len(table)),
+        "size": np.sqrt(shown["unsigned_flux"].fillna(0).to_numpy()).clip(3, 9) * _dot(len(table)),
         "color": [style.cluster_color(n) if n >= 0 else _UNCLUSTERED for n in clusters],
     }
     if tracks.embedding is not None and (clusters >= 0).any():

@@ -24,6 +24,7 @@ _COLUMNS = {
     "time": "Peak (UTC)",
     "latitude": "Latitude (°)",
     "longitude": "Longitude (°)",
+    "carrington_longitude": "Carrington (°)",
     "spot_area": "Spot area (MSH)",
     "umbra_area": "Umbra (MSH)",
     "unsigned_flux": "Flux (Mx)",
@@ -130,16 +131,22 @@ def _regions(
     page: Report, found: SunFindings, tracks: Tracks, saved: SavedFrames | SavedMaps | None
 ) -> None:
     page.section("Regions")
+    region = "in one frame, and a track follows it across the disk"
+    left_out = "carrington_longitude"
+    if pictures.is_synoptic(found.images):
+        region = "in one map, where it is seen once, on the central meridian, as a track of its own"
+        left_out = "longitude"
     page.text(
-        "A region is a patch of strong field in one frame, and a track follows it across the disk. "
-        "Where two NOAA groups share one patch, it is split between them. Peaks and figures use "
-        "only the reliable rows: those that are well seen, in a sound frame."
+        f"A region is a patch of strong field {region}. Where two NOAA groups share one patch, it "
+        "is split between them. Peaks and figures use only the reliable rows: those that are well "
+        "seen, in a sound frame."
     )
     largest = tracks.table[tracks.table["peak"] >= 0].head(LARGEST)
     if largest.empty:
         page.text("No row is reliable.")
         return
-    shown = largest[[name for name in _COLUMNS if name in largest]].dropna(axis=1, how="all")
+    names = [name for name in _COLUMNS if name in largest and name != left_out]
+    shown = largest[names].dropna(axis=1, how="all")
     page.table(
         shown.rename(columns=_COLUMNS | {"log_r": labels.short_name(tracks.r_name)}).rename_axis(
             "Track"

@@ -55,7 +55,7 @@ _STATISTICS = {
     "max": "maximum",
 }
 _POWER = re.compile(r"(?<=[A-Za-z])-?\d+")  # the -3 of "cm-3"
-_RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
 def short_name(name: str) -> str:
@@ -82,7 +82,7 @@ def units_of(name: str) -> str:
     if name in _AREAS:
         return "MSH"
     variable = lookup(name)
-    return _POWER.sub(lambda power: power[0].translate(_RAISED), variable.units) if variable else ""
+    return _POWER.sub(lambda power: power[0].translate(RAISED), variable.units) if variable else ""
 
 
 def label(name: str, units: str = "") -> str:
