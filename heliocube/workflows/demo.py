@@ -1,9 +1,8 @@
 """Both jobs on a simulated mission."""
 
-from typing import Any
-
 from heliocube import simulate, store
 from heliocube.store.folder import Folder
+from heliocube.summary import Summary
 from heliocube.workflows.sun import run_sun
 from heliocube.workflows.wind import run_wind
 
@@ -11,7 +10,7 @@ WIND_DAYS = 730
 FRAMES, CADENCE = 30, "2D"
 
 
-def run_demo(out: store.Location) -> list[dict[str, Any]]:
+def run_demo(out: store.Location) -> list[Summary]:
     """Write the wind job to ``out/wind`` and the sun job to ``out/sun``; return their summaries."""
     base = Folder(out).name.rstrip("/")
     groups = simulate.sun_regions(WIND_DAYS, cadence="1D")
