@@ -33,7 +33,7 @@ def test_a_whole_mission_is_lazy(no_compute):
 
 
 def test_it_resembles_the_real_table(ace, simulated_wind):
-    real, ours = (np.log10(ds[NAMES].to_dataframe()) for ds in (ace, simulated_wind))
+    real, ours = (np.log10(ds[NAMES].to_dataframe()[NAMES]) for ds in (ace, simulated_wind))
     assert ((ours.median() - real.median()).abs() < 0.5 * real.std()).all()
     np.testing.assert_allclose(ours.std(), real.std(), rtol=0.35)
     np.testing.assert_allclose(
