@@ -46,3 +46,4 @@ scale: .venv/.with-dev
 
 validate: .venv/.with-dev
 	$(BIN)/python benchmarks/validate_wind.py
+	$(BIN)/python benchmarks/validate_sun.py

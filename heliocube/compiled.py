@@ -21,6 +21,7 @@ def kernel(
     The machine code is kept between runs, unless there is no folder to write it to. The options
     are those of `numba.njit`.
     """
+    jit: Callable[..., Callable[P, R]]
     jit = partial(njit, nogil=True, fastmath=fastmath, inline=inline, error_model=error_model)
 
     def compile_(function: Callable[P, R]) -> Callable[P, R]:

@@ -7,6 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 import dask.config
+import numpy as np
+import xarray as xr
 from dask.system import CPU_COUNT
 
 T = TypeVar("T")
@@ -36,6 +38,17 @@ def threaded(func: Callable[[T], R], items: Iterable[T]) -> list[R]:
             return [result.result() for result in results]
         finally:
             pool.shutdown(cancel_futures=True)
+
+
+def with_own_tasks(ds: xr.Dataset) -> xr.Dataset:
+    """End each lazy variable in a task that no other variable uses.
+
+    ``dask.compute(ds)`` loses a variable from which another is computed (as of Dask 2026.11).
+    """
+    lazy = {name: array.variable for name, array in ds.items() if array.chunks}
+    return ds.assign(
+        {name: array.copy(data=array.data.map_blocks(np.asarray)) for name, array in lazy.items()}
+    )
 
 
 def spans(length: int, size: int) -> list[slice]:

@@ -40,12 +40,12 @@ def ingest(
         from heliocube.workflows.progress import track
 
         done = cubes.ingest(inputs, store, track=partial(track, description="Reading"), **options)
-    if "rows" in done:
+    if isinstance(done["added"], list):  # The wind's files are named, and images only counted.
         added = counted(len(done["added"]), "file")
-        held = f"{done['rows']:,} rows of {done['cadence']}"
+        held = "{rows:,} rows of {cadence}".format_map(done)
     else:
         added = counted(done["added"], "map" if kind_of(store) == "synoptic" else "image")
-        held = f"{done['total']:,}"
+        held = "{total:,}".format_map(done)
     headline = f"Added {added}; {store} holds {held}"
     conclude(Ending(headline=[headline], notes=done["notes"], skipped=done["skipped"]))
 

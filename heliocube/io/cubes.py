@@ -41,7 +41,8 @@ def _kind_of(paths: Inputs, store: stores.Location) -> Kind:
             return kind
     if synoptic.is_synoptic(paths):
         return "synoptic"
-    return "images" if any(map(images.is_fits, expand(paths))) else "wind"
+    files = expand([item for item in items if isinstance(item, str | os.PathLike)])
+    return "images" if any(map(images.is_fits, files)) else "wind"
 
 
 def ingest(

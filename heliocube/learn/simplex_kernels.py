@@ -35,7 +35,7 @@ def solve_on_simplex(gram: NDArray[np.float64], targets: NDArray, h: NDArray) ->
             if leaving >= 0:
                 support ^= 1 << leaving
                 continue
-            entering = _steepest(gram, targets[row], h[row], goal[rank], support)
+            entering = _steepest(gram, targets[row], h[row], float(goal[rank]), support)
             if entering < 0:
                 break
             support |= 1 << entering

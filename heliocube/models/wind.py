@@ -22,6 +22,7 @@ from heliocube.models.som import SelfOrganizingMap
 from heliocube.models.table import Table
 from heliocube.models.wind_classes import Experience, Grouping
 from heliocube.notes import warn
+from heliocube.parallel import with_own_tasks
 from heliocube.variables.wind_measured import SWICS
 from heliocube.wind.calibration import Calibration
 from heliocube.wind.families import pressure_of
@@ -234,7 +235,7 @@ class WindClassifier(Model, name="wind"):
             result.attrs["source"] = ds.attrs["source"]
         if absent := self.features.absent(ds):
             result.attrs["notes"] = [f"Estimated from the other features: {', '.join(absent)}."]
-        return result
+        return with_own_tasks(result)
 
     def calibrate(self, ds: xr.Dataset, events: pd.DataFrame, window: Duration = "12h") -> Self:
         """Return a copy that also predicts ICMEs. The classes do not change.

@@ -13,9 +13,11 @@ from heliocube.geometry import AU, angular_distance, earth_ephemeris
 from heliocube.io.paths import Paths
 from heliocube.io.synoptic import meridian_time
 from heliocube.missions import near_earth
+from heliocube.parallel import with_own_tasks
 from heliocube.sources.charts import Chart, chart_of, whole_maps
 from heliocube.sources.corona import SOURCE_SURFACE, Corona, require_solver
 from heliocube.wind.ballistic import backmap
+from heliocube.wind.place import PLACE, require_place
 from heliocube.wind.sectors import field_components, polarity
 from heliocube.wind.series import Clock, Columns, along_time
 
@@ -173,6 +175,13 @@ def _over_rotations(
     return da.Array(layers, name, ((len(TRACED),), sizes), meta=np.empty((0, 0), np.float32))
 
 
+def on_source_surface(ds: xr.Dataset, travel_error: float = 0.15) -> xr.Dataset:
+    """Return ``wind.backmap()``, and refuse a cube whose place gives it no longitudes."""
+    if not near_earth(ds):
+        require_place(ds, PLACE, "finding sources")
+    return backmap(ds, travel_error=travel_error)
+
+
 def _longest_travel(ds: xr.Dataset) -> float:
     """Return the most seconds that the wind may have taken, without computing anything."""
     farthest = FARTHEST
@@ -188,17 +197,6 @@ def _mismatch(ds: xr.Dataset, model: xr.DataArray) -> xr.DataArray:
     agreement = model * measured
     marks = xr.where(abs(agreement) == 1, agreement < 0, variables.UNCLASSIFIED)
     return marks.astype(np.int8).drop_attrs().assign_attrs(variables.attrs("sector_mismatch"))
-
-
-def with_own_tasks(ds: xr.Dataset) -> xr.Dataset:
-    """End each lazy variable in a task that no other variable uses.
-
-    ``dask.compute(ds)`` loses a variable from which another is computed (as of Dask 2026.11).
-    """
-    lazy = {name: array.variable for name, array in ds.items() if array.chunks}
-    return ds.assign(
-        {name: array.copy(data=array.data.map_blocks(np.asarray)) for name, array in lazy.items()}
-    )
 
 
 def footpoints(
@@ -249,7 +247,7 @@ def footpoints(
     if not 1.5 <= source_surface <= 10:
         raise InputError(f"source_surface must be 1.5 to 10 solar radii, not {source_surface}")
     field = whole_maps(maps)
-    mapped = backmap(ds, travel_error=travel_error)
+    mapped = on_source_surface(ds, travel_error)
     travel = (mapped["time"] - mapped["launch_time"]) / np.timedelta64(1, "s")
     clock = Clock(mapped.assign(travel=travel))
     longest_travel = _longest_travel(ds)

@@ -12,9 +12,9 @@ from heliocube.errors import InputError
 from heliocube.geometry import earth_ephemeris, rotation_rate, wrap_longitude
 from heliocube.io.paths import Paths
 from heliocube.io.times import DAY, duration
-from heliocube.sources.ambient import footpoints, with_own_tasks
+from heliocube.parallel import with_own_tasks
+from heliocube.sources.ambient import footpoints, on_source_surface
 from heliocube.sources.sightings import REGION_REACH, Regions, Sightings, in_days
-from heliocube.wind.ballistic import backmap
 from heliocube.wind.series import Clock, Columns, along_time
 
 # A footpoint within this many degrees of closed field is at a hole's edge.
@@ -120,7 +120,7 @@ def link(
     elif regions is None:
         raise InputError("linking needs regions, or maps, or both")
     else:
-        mapped = backmap(wind)
+        mapped = on_source_surface(wind)
     seen = Sightings(regions)
     days = duration(tolerance, "tolerance") / DAY
 

@@ -276,7 +276,7 @@ def map_regions(
     for rotation, found in wanted.groupby("rotation"):
         keys[rotation] = np.unique(found["region"])
         groups[rotation] = catalogs.parse_splits(
-            found.get("split", []), meridian_time(rotation)[()]
+            found.get("split", []), meridian_time(rotation).flat[0]
         )
     maps = as_maps(maps)
     if missing := sorted(keys.keys() - set(maps.indexes["rotation"])):

@@ -38,7 +38,14 @@ class Column(Variable):
     @property
     def blank(self) -> float | str:
         """What stands for no data."""
-        return {"f": float("nan"), "i": -1, "?": False, "O": "", "M": "NaT"}[self.dtype[0]]
+        blanks: dict[str, float | str] = {
+            "f": float("nan"),
+            "i": -1,
+            "?": False,
+            "O": "",
+            "M": "NaT",
+        }
+        return blanks[self.dtype[0]]
 
 
 def _integer(name: str, description: str, dtype: str = "i4") -> Column:

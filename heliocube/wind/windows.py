@@ -175,7 +175,7 @@ def rolling(
         raise InputError("rolling needs at least one variable and one statistic")
     for stat in stats:
         choose("each statistic", stat, STATS)
-    outputs = {}
+    outputs: dict[str, Attributes] = {}
     for name in names:
         units = ds[choose("each variable", name, list(ds))].attrs.get("units")
         outputs |= {f"{name}_{stat}": stat_attrs(name, units, stat, window) for stat in stats}

@@ -115,7 +115,8 @@ class MapJob:
             with step("Drawing the report"):
                 findings = _findings(run, survey.maps, summary, clustered, events)
                 run.write_text("report.html", sun_report(findings))
-            return run.publish(summary | clustered.summary())
+            summary.update(clustered.summary())  # type: ignore[typeddict-item]  # Its keys vary.
+            return run.publish(summary)
 
     def _summarize(
         self,

@@ -97,14 +97,16 @@ def events_at(events: pd.DataFrame, cube: xr.Dataset | xr.DataArray) -> pd.DataF
     if "spacecraft" not in events:
         return events
     source = str(cube.attrs.get("source", ""))
-    nameless = at_earth(source) and not missions.near_earth(cube)
+    is_named = source not in ("", missions.UNKNOWN.name)
+    is_earths = at_earth(source) if is_named else missions.near_earth(cube)
+    nameless = not is_named and not is_earths
     notes = list(events.attrs.get("notes", []))
     if nameless and (found := _on_track(events, cube)):
         source = found
         notes.append(f"the wind names no spacecraft, but was measured where {found} was")
     elif nameless:
         notes.append("the wind names no spacecraft; give one (--spacecraft) to use its own events")
-    is_here = at_earth if missions.near_earth(cube) else partial(_same, source)
+    is_here = at_earth if is_earths else partial(_same, source)
     listed = events["spacecraft"].fillna("")
     elsewhere = sorted(name for name in listed.unique() if name and not is_here(name))
     kept = events[~listed.isin(elsewhere)]

@@ -84,8 +84,11 @@ def _scale(raw: np.ndarray, cards: Cards) -> np.ndarray:
     scale, zero = cards.number("BSCALE", default=1.0), cards.number("BZERO", default=0.0)
     pixels = np.empty(raw.shape, np.float32)
     with np.errstate(over="ignore", invalid="ignore"):
-        # In float64, so that each value is the float32 nearest to the recorded one.
-        np.multiply(raw + zero / scale if zero else raw, scale, out=pixels, dtype=np.float64)
+        if scale == 1 and not zero:
+            pixels[...] = raw
+        else:
+            # In float64, so that each value is the float32 nearest to the recorded one.
+            np.multiply(raw + zero / scale if zero else raw, scale, out=pixels, dtype=np.float64)
     for key in ("BLANK", "ZBLANK"):  # A compressed image may use either.
         if raw.dtype.kind != "f" and key in cards:
             np.putmask(pixels, raw == cards.integer(key), np.nan)

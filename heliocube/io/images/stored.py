@@ -279,7 +279,8 @@ class _Writer:
             notes.append(f"skipped on ingest: {first_few(remarks.skipped)}")
         root = old | stores.plain(self.carried)
         inputs = _recent(old, "inputs", self.found.inputs)
-        root |= stores.provenance(root.get("parameters", {}), inputs)
+        parameters = root.get("parameters")
+        root |= stores.provenance(parameters if isinstance(parameters, dict) else {}, inputs)
         root |= {"heliocube_kind": KIND, "notes": _recent(old, "notes", notes)}
         return {key: value for key, value in root.items() if key not in ("unfinished", "skipped")}
 
