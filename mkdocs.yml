@@ -21,10 +21,10 @@ plugins:
 nav:
   - index.md
   - Tutorials: [tutorial-wind.md, tutorial-sun.md]
-  - Data: [fetch.md, formats-wind.md, formats-images.md, formats-catalogs.md]
-  - missions.md
-  - Methods: [methods-wind.md, methods-regions.md, methods-patches.md]
-  - validation.md
-  - performance.md
+  - Data: [fetch.md, formats-wind.md, formats-images.md, synoptic.md, formats-catalogs.md]
+  - The wind: [wind-types.md, methods-wind.md, sources.md]
+  - The Sun: [methods-regions.md, methods-patches.md]
+  - reports.md
+  - At scale: [missions.md, stores.md, performance.md]
   - Reference: [api.md, variables.md]
   - architecture.md
