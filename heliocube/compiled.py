@@ -21,14 +21,14 @@ def kernel(
     The machine code is kept between runs, unless there is no folder to write it to. The options
     are those of `numba.njit`.
     """
-    jit: Callable[..., Callable[P, R]]
     jit = partial(njit, nogil=True, fastmath=fastmath, inline=inline, error_model=error_model)
 
     def compile_(function: Callable[P, R]) -> Callable[P, R]:
         try:
-            return jit(function, cache=True)
+            compiled = jit(function, cache=True)
         except RuntimeError:
             # Numba's refusal when both the install and the home folder are read-only.
-            return jit(function)
+            compiled = jit(function)
+        return compiled  # type: ignore[return-value]  # `partial` hides which overload this is.
 
     return compile_

@@ -138,7 +138,7 @@ class EmbeddingPlots:
 
     def loss(self, ax: "Axes | None" = None) -> "Axes":
         """Draw an autoencoder's training and test loss."""
-        from heliocube.plot.style import axes
+        from heliocube.plot.layout import axes
 
         return self.model.history.plot(ax=axes(ax), logy=True, ylabel="mean squared error")
 

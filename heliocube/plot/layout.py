@@ -51,7 +51,9 @@ def offscreen() -> Iterator[None]:
 def figure(size: Size) -> Figure:
     """Return a new figure."""
     if _offscreen.get():
-        return Figure(size, layout="none")
+        made = Figure(size)
+        made.set_layout_engine("none")
+        return made
     import matplotlib.pyplot as plt
 
     return plt.figure(figsize=size, layout="none")

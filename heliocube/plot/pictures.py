@@ -118,14 +118,15 @@ class Picture:
             margin = round(max(MARGIN / pixel, (LEAST_SIDE / pixel - (last - first)) / 2))
             box.append(slice(max(first - margin, 0), last + margin + 1))
         cut = {name: image[tuple(box)].copy() for name, image in self._images().items()}
-        return replace(self, own=number, **cut)
+        return replace(self, own=number, **cut)  # type: ignore[arg-type]  # Only images.
 
     def upright(self, frame: Frame) -> Self:
         """Turn by right angles, so that rows run north and columns west."""
         (north_row, west_row), (north_column, west_column) = north_up(frame)
         flips = np.s_[:: north_row + north_column, :: west_row + west_column]
         images = self._images().items()
-        return replace(self, **{n: (each if north_row else each.T)[flips] for n, each in images})
+        turned = {name: (image if north_row else image.T)[flips] for name, image in images}
+        return replace(self, **turned)  # type: ignore[arg-type]  # Only images.
 
     def in_megametres(self, outline: Outline) -> tuple[np.ndarray, np.ndarray]:
         """Return the path of an outline, west and north of the picture's middle."""
@@ -268,7 +269,12 @@ class SavedFrames:
                 # Cutouts that change shape are saved padded to the largest.
                 height, width = frame.shape
                 cut = {name: mask[:height, :width] for name, mask in saved.items()}
-                scene = Scene(frame, settings=self._settings, **pixels)
+                scene = Scene(
+                    frame,
+                    pixels.get("continuum"),
+                    pixels.get("magnetogram"),
+                    settings=self._settings,
+                )
                 yield Picture.of_scene(scene, cut), frame
 
     def of_regions(self, rows: xr.Dataset) -> Iterator[tuple[int, Picture]]:

@@ -10,7 +10,6 @@ from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.ticker import FixedLocator, FuncFormatter, NullLocator
 
 from heliocube import variables
-from heliocube.plot.layout import axes as axes
 from heliocube.variables import labels as names
 
 # Okabe and Ito's colour-blind-safe set, then Tol's muted one.

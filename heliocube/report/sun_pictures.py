@@ -80,7 +80,8 @@ def choose_rows(rows: pd.DataFrame, tracks: pd.DataFrame, allowed: int) -> pd.In
 
 def pack_rows(saved: SavedFrames | SavedMaps, table: xr.Dataset, keys: pd.Index) -> list[Packed]:
     """Return the pictures of these rows, as far as `BYTE_LIMIT` allows."""
-    packed, size = [], 0
+    packed: list[Packed] = []
+    size = 0
     for first in range(0, len(keys), _ROWS_AT_ONCE):
         some = keys[first : first + _ROWS_AT_ONCE]
         found = {key: pack(key, each) for key, each in saved.of_regions(table.sel(region=some))}

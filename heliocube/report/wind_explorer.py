@@ -56,7 +56,7 @@ def wind_explorer(found: WindFindings, events: pd.DataFrame) -> Explorer:
     columns = _sample_columns(found, series, labellings)
     samples = models.ColumnDataSource(columns, name="samples")
     shown = _first_rows(columns, series)
-    first, last = columns["time"][0], columns["time"][-1]
+    first, last = float(columns["time"][0]), float(columns["time"][-1])
     whole = (first - 1000, last + 1000)  # A single sample needs a span too.
     span = models.Range1d(*whole, name="span")
 

@@ -300,7 +300,7 @@ def _space(page: Report, model: WindClassifier, features: xr.Dataset, classes: x
             "The features as scaled, their reduction, and the error of decoding it.",
         )
     is_map = isinstance(model.core, SelfOrganizingMap)
-    if points.shape[1] > 1 and points.notnull().all(points.dims[1]).any():
+    if points.shape[1] > 1 and points.notnull().all([points.dims[1]]).any():
         grid = layout.panels(None, 2 if is_map else 1, 2, (5.2, 3.9), layout.Margins(top=0.1))
         latent.projection(points, classes["label"], ax=grid[0])
         caption = "The samples by class."

@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-import numpy as np
 import pandas as pd
 import xarray as xr
 
@@ -218,16 +217,7 @@ def gather(outcome: Outcome) -> tuple[WindSummary, WindFindings]:
     # A labelling that labels nothing has its cause among the notes, and nothing to draw.
     empty = [name for name in labels if not (counts[name] >= 0).any()]
     findings = WindFindings(
-        record=Record(
-            start=np.datetime64(summary["start"]),
-            end=np.datetime64(summary["end"]),
-            headline=summary["headline"],
-            inputs=summary["inputs"],
-            notes=summary["notes"],
-            skipped=summary["skipped"],
-            simulated=summary["simulated"],
-            model=summary["model"],
-        ),
+        record=Record.of(summary),
         cadence=summary["cadence"],
         observer=summary["observer"],
         scaled_to_1au=summary["scaled_to_1au"],
