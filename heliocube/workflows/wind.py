@@ -169,8 +169,10 @@ def _open(run: Run, inputs: xr.Dataset | Paths, read_options: ReadOptions) -> xr
     if ds is None or not ds.sizes.get("time"):
         raise InputError("the input holds no samples")
     ds = as_cube(ds)
-    # Dask costs more than it saves on what fits in a chunk.
-    return ds.compute() if ds.sizes["time"] <= CHUNK_ROWS else ds.chunk(time=CHUNK_ROWS)
+    if ds.sizes["time"] <= CHUNK_ROWS:
+        return ds.compute()  # Dask costs more than it saves on what fits in a chunk.
+    # Chunking copies an index three times to name it, so the times are set aside meanwhile.
+    return ds.drop_vars("time").chunk(time=CHUNK_ROWS).assign_coords(time=ds["time"].variable)
 
 
 def _own_events(events: pd.DataFrame, ds: xr.Dataset) -> pd.DataFrame:
