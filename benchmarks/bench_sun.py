@@ -1,19 +1,7 @@
-"""STARA beside its peers on one core, then the other `sun` calls.
-
-The job is compared with another checkout's by `python benchmarks/bench_sun.py WORK CHECKOUT`, where
-WORK is `frames` or `harp377`.
-"""
+"""STARA beside its peers on one core, then the other `sun` calls."""
 
 import contextlib
-import datetime
 import io
-import os
-import re
-import subprocess
-import sys
-import tempfile
-from functools import partial
-from pathlib import Path
 
 import astropy.units as u
 import cv2
@@ -21,7 +9,7 @@ import dask
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-from harness import DATA, HEADER, Row, best
+from harness import DATA, Row, best
 
 import heliocube as hc
 from heliocube.geometry import cube_coords, view_from_earth
@@ -29,18 +17,6 @@ from heliocube.plot import sun as plot
 
 PAIR = [DATA / "sun/mdi" / name for name in ("fd_Ic_6h_01d.fits", "fd_M_96m_01.fits")]
 SAME_WORK = {"spot_radius": 50 * u.arcsec, "reject_faculae": False}
-# A header's time, as in: T_OBS   = '2002.03.31_17:36
-STAMP = re.compile(rb"((?:T_OBS|T_REC|DATE[-_]OBS) *= ')(\d{4}).(\d\d).(\d\d)([_T])(\d\d):(\d\d)")
-HEADER_BYTES = 28_800
-TIME_JOBS = """
-import sys, tempfile, time
-import heliocube as hc
-for folder in sys.argv[1:]:
-    with tempfile.TemporaryDirectory() as out:
-        start = time.perf_counter()
-        frames = hc.run_sun(folder, out)["frames"]
-        print(frames, time.perf_counter() - start)
-"""
 
 
 @contextlib.contextmanager
@@ -158,65 +134,3 @@ def rows():
         yield from smart(pair)
     yield from calls(pair)
     yield from large()
-
-
-def shifted(content, minutes):
-    """Return a FITS file's bytes with its times moved."""
-
-    def move(stamp):
-        time = datetime.datetime(*(int(stamp[part]) for part in (2, 3, 4, 6, 7)))
-        form = "%Y.%m.%d_%H:%M" if stamp[5] == b"_" else "%Y-%m-%dT%H:%M"
-        return stamp[1] + (time + datetime.timedelta(minutes=minutes)).strftime(form).encode()
-
-    return STAMP.sub(move, content[:HEADER_BYTES]) + content[HEADER_BYTES:]
-
-
-def write_repeats(folder, count):
-    """Write both frames of 1999 and the pair of 2002, each under `count` times 96 minutes apart."""
-    first, second = sorted(DATA.glob("sun/mdi/*19991211*"))
-    folder.mkdir()
-    for path, step in (first, -96), (second, 96), *((path, 96) for path in PAIR):
-        content = path.read_bytes()
-        for i in range(count):
-            (folder / f"{i}_{path.name}").write_bytes(shifted(content, step * i))
-    return folder
-
-
-def run_in(checkout, scratch, *arguments):
-    """Run Python with that checkout's heliocube, and return what it printed."""
-    environment = os.environ | {"PYTHONPATH": str(checkout)}
-    command = [sys.executable, *map(str, arguments)]
-    return subprocess.run(
-        command, cwd=scratch, env=environment, check=True, capture_output=True, text=True
-    ).stdout
-
-
-def job_per_frame(checkouts, scratch, counts=(8, 56)):
-    """Time what a longer job adds to a shorter one, after a first that imports and compiles."""
-    folders = [write_repeats(scratch / f"in{count}", count) for count in (1, *counts)]
-    costs = []
-    for checkout in checkouts:
-        printed = run_in(checkout, scratch, "-c", TIME_JOBS, *folders)
-        _, short, long = np.loadtxt(io.StringIO(printed))
-        frames, seconds = long - short
-        costs.append(seconds / frames)
-    work = "`heliocube sun`, for each frame of 1999 and 2002, repeated under new times"
-    return Row(work, costs[0], "the other checkout", costs[1], 2, f"{frames:.0f} frames")
-
-
-def job_on_harp377(checkouts, scratch):
-    """Time the whole command. Each checkout must have run before, so that it has compiled."""
-    times = []
-    for number, checkout in enumerate(checkouts):
-        command = "-m", "heliocube", "sun", DATA.resolve() / "sun/harp377", "--out", f"out{number}"
-        times.append(best(partial(run_in, checkout, scratch, *command), 1, warm=False)[0])
-    return Row("`heliocube sun` on 84 SHARP cutouts", times[0], "the other checkout", times[1], 3)
-
-
-if __name__ == "__main__":
-    jobs = {"frames": job_per_frame, "harp377": job_on_harp377}
-    if len(sys.argv) != 3 or sys.argv[1] not in jobs:
-        sys.exit(__doc__)
-    both = Path(__file__).resolve().parents[1], Path(sys.argv[2]).resolve()
-    with tempfile.TemporaryDirectory() as name:
-        print(HEADER, jobs[sys.argv[1]](both, Path(name)), sep="\n")

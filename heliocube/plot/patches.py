@@ -175,7 +175,7 @@ def coefficient_histograms(
         raise InputError("none of these patches is from a clustered region")
     grid = panels(ax, values.shape[1], 3, (3.4, 2.6))
     for index, (panel, element) in enumerate(zip(grid, values["element"].values, strict=True)):
-        columns = {number: sample[:, index] for number, sample in samples.items()}
+        columns = {int(str(number)): sample[:, index] for number, sample in samples.items()}
         span = np.quantile(np.concatenate(list(columns.values())), [0.001, 0.999])
         for number, column in columns.items():
             counts, edges = np.histogram(column, min(60, int(len(column) ** 0.5)), tuple(span))

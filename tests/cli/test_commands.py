@@ -30,7 +30,9 @@ def test_no_variable_is_registered_twice_or_hides_a_method():
     import xarray as xr
 
     names = [variable.name for table in variables.TABLES.values() for variable in table]
-    assert len(names) == len(set(names))
+    # Images and the wind each have an observer, in their own units.
+    twice = {"observer_distance", "observer_latitude", "observer_longitude"}
+    assert {name for name in names if names.count(name) > 1} == twice
     assert not set(names) & set(dir(xr.Dataset))
 
 

@@ -210,7 +210,7 @@ def _rows(target: Store) -> dict[str, int]:
     members = zarr.open_group(target, mode="a").members(max_depth=2)
     return {
         path.removesuffix("/time"): node.shape[0]
-        for path, node in members
+        for path, node in sorted(members)
         if path.endswith("/time") and isinstance(node, zarr.Array)
     }
 
