@@ -63,9 +63,9 @@ def run_in(checkout, scratch, *arguments, **variables):
     ).stdout
 
 
-def job_per_frame(checkouts, scratch, counts=(8, 56)):
+def job_per_frame(checkouts, scratch, counts=(24, 104)):
     """Time what a longer job adds to a shorter one, after a first that imports and compiles."""
-    folders = [write_repeats(scratch / f"in{count}", count) for count in (1, *counts)]
+    folders = [write_repeats(scratch / f"in{count}", count) for count in (8, *counts)]
     costs = []
     for checkout in checkouts:
         printed = run_in(checkout, scratch, "-c", TIME_JOBS, *folders)
