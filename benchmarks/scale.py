@@ -1,9 +1,12 @@
 """Both commands at one size and at ten times it: `python benchmarks/scale.py [wind] [sun]`.
 
+With `--workers N`, the commands run on that many processes, and not on threads.
+
 The inputs are simulated, and take about 8 GB of temporary disk. The wind starts from CSV files of
 30 days at 64 s; the Sun from a store of full-size frames, one in four with a continuum image.
 """
 
+import argparse
 import contextlib
 import subprocess
 import sys
@@ -46,20 +49,23 @@ def measure(*args):
     return time.perf_counter() - start, peak / 1e6
 
 
-def run(job, folder):
+def run(job, folder, options):
     for size in SIZES[job]:
         make_input(job, size, folder / str(size))
     small, large = SIZES[job]
-    measure(job, folder / str(small), "--out", folder / "out")  # Compiles the kernels.
+    options = ["--out", folder / "out", *options]
+    measure(job, folder / str(small), *options)  # Compiles the kernels.
+    (a, low), (b, high) = (measure(job, folder / str(size), *options) for size in SIZES[job])
     print(f"\n| `{job}` | {small:,} | {large:,} | Time grows | Memory grows |\n" + "|---" * 5 + "|")
-    for name, workers in {"threads": [], "two workers": ["--workers", 2]}.items():
-        options = ["--out", folder / "out", *workers]
-        (a, low), (b, high) = (measure(job, folder / str(size), *options) for size in SIZES[job])
-        cells = [name, f"{a:.0f} s, {low:.0f} MB", f"{b:.0f} s, {high:.0f} MB", f"{b / a:.1f}x"]
-        print(f"| {' | '.join(cells)} | {high / low - 1:.0%} |", flush=True)
+    cells = [f"{a:.0f} s, {low:.0f} MB", f"{b:.0f} s, {high:.0f} MB", f"{b / a:.1f}x"]
+    print(f"| | {' | '.join(cells)} | {high / low - 1:.0%} |", flush=True)
 
 
 if __name__ == "__main__":
-    for job in sys.argv[1:] or SIZES:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("jobs", nargs="*")
+    parser.add_argument("--workers")
+    given = parser.parse_args()
+    for job in given.jobs or SIZES:
         with tempfile.TemporaryDirectory() as folder:
-            run(job, Path(folder))
+            run(job, Path(folder), ["--workers", given.workers] if given.workers else [])
