@@ -68,12 +68,14 @@ def _sources(events: pd.DataFrame, found: WindFindings) -> pd.Series:
 def _candidate(row: dict[str, str | float | pd.Timestamp]) -> str:
     if not pd.to_numeric(row["noaa"]) > 0:
         return f"no candidate: {row['remark']}" if row.get("remark") else "no candidate"
-    name = f"NOAA {row['noaa']:.0f}"
-    flare = row.get("goes_class")
-    if not (isinstance(flare, str) and flare):
-        return name
-    when = row.get("flare_start")
-    return f"{name} ({flare}, {when:%m-%d %H:%M})" if pd.notna(when) else f"{name} ({flare})"
+    text = f"NOAA {row['noaa']:.0f}"
+    flare, when = row.get("goes_class"), row.get("flare_start")
+    if isinstance(flare, str) and flare:
+        text += f" ({flare}, {when:%m-%d %H:%M})" if pd.notna(when) else f" ({flare})"
+    # A first candidate may still be most unlikely.
+    if pd.notna(probability := row.get("probability")):
+        text += f", {probability:.0%} likely"
+    return text
 
 
 def _footpoints(streams: pd.DataFrame, footpoints: xr.Dataset) -> list[str | None]:
