@@ -1,3 +1,5 @@
+import os
+
 import astropy.units as u
 import numpy as np
 import pytest
@@ -133,3 +135,12 @@ def test_real_maps(data):
         np.corrcoef(np.roll(coarse, n, 1).ravel(), wso.values.ravel())[0, 1] for n in (-1, 0, 1)
     ]
     assert likeness[1] == max(likeness) > 0.6
+
+
+def test_a_map_replaced_after_opening_is_never_read(tmp_path):
+    maps = read_synoptic(write_map(tmp_path / "a.fits", 2100))
+    other = write_map(tmp_path / "b.fits", 2101, np.ones((36, 72), np.float32))
+    os.utime(other, (0, 0))
+    other.replace(tmp_path / "a.fits")
+    with pytest.raises(hc.InputError, match="has changed since it was opened; reopen"):
+        maps.compute()

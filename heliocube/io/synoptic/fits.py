@@ -15,7 +15,7 @@ from dask.tokenize import tokenize
 
 from heliocube.errors import InputError
 from heliocube.io.images.cards import Cards, find_image
-from heliocube.io.images.pixels import read_file, read_map
+from heliocube.io.images.pixels import Stamp, read_map, read_unchanged
 from heliocube.io.synoptic.carrington import ROTATIONS
 from heliocube.io.synoptic.chart import Chart
 from heliocube.missions.synoptic import OBSERVATORIES, Observatory
@@ -35,10 +35,11 @@ def is_whole_sun(cards: Cards, shape: tuple[int, int]) -> bool:
 def chart_of_file(path: Path) -> Chart:
     """Describe a FITS file from its header."""
     # Absolute, as a worker may run in another folder.
-    name, status = str(path.absolute()), path.stat()
+    name = str(path.absolute())
+    stamp = Stamp.of(name)
     hdu = find_image(name)
-    token = f"{name} {status.st_size} {status.st_mtime_ns}"
-    return _chart(path.name, hdu.cards, hdu.shape, partial(read_file, name, hdu.shape), token)
+    read = partial(read_unchanged, name, hdu.shape, stamp)
+    return _chart(path.name, hdu.cards, hdu.shape, read, f"{name} {stamp}")
 
 
 def chart_of_map(name: str, source: "GenericMap") -> Chart:
