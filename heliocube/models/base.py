@@ -117,11 +117,6 @@ def child(tree: xr.DataTree, name: str) -> xr.DataTree:
     return tree.children[name]
 
 
-def saved_format(tree: xr.DataTree) -> int:
-    """Return the format in which a model, or the model that holds it, was saved."""
-    return int(tree.root.attrs.get("heliocube_format", store.FORMAT))
-
-
 def load_model(path: store.Location) -> Model:
     """Load a model of any type.
 

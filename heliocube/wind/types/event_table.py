@@ -4,10 +4,11 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from heliocube.io.times import HOUR
 from heliocube.missions import UNKNOWN
 from heliocube.wind.place import PLACE, near_earth
 from heliocube.wind.series import Clock, series
-from heliocube.wind.types.hourly import HOUR, NORTHWARD
+from heliocube.wind.types.hourly import NORTHWARD
 from heliocube.wind.types.verdict import Verdict
 
 TIMES = ("disturbance", "start", "interface", "end")

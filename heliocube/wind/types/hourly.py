@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import xarray as xr
 
+from heliocube.io.times import HOUR
 from heliocube.wind.place import near_earth, require_place
 from heliocube.wind.sectors import field_components
 from heliocube.wind.series import lacking, require
@@ -15,7 +16,6 @@ from heliocube.wind.series import lacking, require
 if TYPE_CHECKING:
     from dask.array import Array
 
-HOUR = 3600 * 10**9
 NEEDED = ("proton_speed", "Bmag")
 NORTHWARD = ("Bgsm_z", "Bgse_z", "Bn")
 POSITIVE = (*NEEDED, "proton_density", "proton_temp", "He4toprotons")

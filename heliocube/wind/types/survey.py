@@ -11,12 +11,12 @@ import xarray as xr
 
 from heliocube import variables
 from heliocube.errors import InputError
-from heliocube.io.times import spoken
+from heliocube.io.times import HOUR, spoken
 from heliocube.parallel import spans, threaded
 from heliocube.wind.place import with_source
 from heliocube.wind.series import Clock, chunks_of, series
 from heliocube.wind.types.event_table import event_table
-from heliocube.wind.types.hourly import HOUR, Totals, hourly_cube, lazily, wanted
+from heliocube.wind.types.hourly import Totals, hourly_cube, lazily, wanted
 from heliocube.wind.types.verdict import Verdict, judge
 
 if TYPE_CHECKING:
