@@ -37,9 +37,8 @@ def lloyd(
     """Move `centres` in place until the inertia settles, and return it."""
     width, count = columns.shape
     previous = inertia = np.inf
-    no_axes = np.empty((0, 0), np.float32)
     for _ in range(iterations):
-        labels, squared = search(columns, centres, no_axes, np.empty(0, np.int32))
+        labels, squared = search(columns, centres, None, np.empty(0, np.int32))
         sums, inertia = np.zeros((len(centres), width + 1)), 0.0
         for i in range(count):
             row, weight = sums[labels[i]], weights[i]

@@ -8,8 +8,9 @@ from heliocube.learn.rows import even_ranks
 
 # With up to this many features SciPy's k-d tree serves, and nothing need be compiled.
 FEW_FEATURES = 3
-# With up to this many centres, ranking them all is as quick as ruling some out.
-FEW_CENTRES = 32
+# Ruling centres out costs as much as ranking them all on this many features, and this many more
+# products for each row.
+BOUND_FEATURES, BOUND_PRODUCTS = 5, 6000
 CENTRES_FOR_AXES = 64
 # Cells along each axis. Their number fits 16 bits, which NumPy sorts in linear time.
 GRID = (12, 10, 256)
@@ -18,6 +19,12 @@ GRID = (12, 10, 256)
 def _single(array: np.ndarray) -> np.ndarray:
     # One layout and type, so that each kernel compiles once.
     return np.require(array, np.float32, ["C", "W"])
+
+
+def worth_bounding(centres: np.ndarray) -> bool:
+    """Tell whether a search gains by ruling centres out, and so by having alike rows together."""
+    count, width = centres.shape
+    return bool(count > CENTRES_FOR_AXES and count * (width - BOUND_FEATURES) > BOUND_PRODUCTS)
 
 
 def _by_tree(block: np.ndarray, centres: np.ndarray, rank: int) -> tuple[np.ndarray, np.ndarray]:
@@ -30,18 +37,22 @@ def _by_tree(block: np.ndarray, centres: np.ndarray, rank: int) -> tuple[np.ndar
     return found, distance
 
 
+def _bounding_axes(centres: np.ndarray) -> np.ndarray:
+    """Return the centres' widest axes. Any would give the right answer; these give it soonest."""
+    from heliocube.learn.nearest_kernels import AXES, LANES
+
+    count, width = centres.shape
+    some = centres[even_ranks(count, CENTRES_FOR_AXES)].astype(float)
+    widest = np.linalg.svd(some - some.mean(axis=0), full_matrices=False)[2][:AXES]
+    return _single(np.pad(widest, ((0, AXES - len(widest)), (0, -width % LANES))))
+
+
 def _by_kernel(
     block: np.ndarray, centres: np.ndarray, barred: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    from heliocube.learn.nearest_kernels import AXES, LANES, search
+    from heliocube.learn.nearest_kernels import search
 
-    count, width = centres.shape
-    axes = np.zeros((AXES if count > FEW_CENTRES else 0, -(-width // LANES) * LANES), np.float32)
-    if len(axes):
-        # Any orthonormal axes give the right answer. The centres' widest give it soonest.
-        some = centres[even_ranks(count, CENTRES_FOR_AXES)].astype(float)
-        widest = np.linalg.svd(some - some.mean(axis=0), full_matrices=False)[2][:AXES]
-        axes[: len(widest), :width] = widest
+    axes = _bounding_axes(centres) if worth_bounding(centres) else None
     found, squared = search(_single(block.T), _single(centres), axes, barred)
     return found, np.sqrt(squared, out=squared)
 
@@ -69,7 +80,8 @@ def cell_totals(block: np.ndarray, centres: np.ndarray) -> np.ndarray:
         return np.column_stack([np.bincount(winner + 1, c, len(centres) + 1)[1:] for c in summed])
     from heliocube.learn.nearest_kernels import totals
 
-    return totals(_single(block.T), winner, distance, len(centres))
+    sums = totals(_single(block.T), winner, distance, len(centres))
+    return np.asarray(sums[::2] + sums[1::2])
 
 
 def alike_together(block: np.ndarray, stats: Moments) -> np.ndarray:
@@ -77,8 +89,6 @@ def alike_together(block: np.ndarray, stats: Moments) -> np.ndarray:
 
     They are sorted into a grid that reaches two deviations along the data's three widest axes.
     """
-    if block.shape[1] <= FEW_FEATURES:
-        return block
     variances, axes = principal_axes(stats.covariance)
     axes = axes[:3] / np.sqrt(variances[:3, None] + 1e-30)
     with np.errstate(invalid="ignore", over="ignore"):  # Rows with gaps may go anywhere.

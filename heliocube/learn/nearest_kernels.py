@@ -3,9 +3,10 @@
 Samples go through the vector unit a tile at a time. Centres are ranked by ``w.w - 2 w.x``, at half
 the cost of differences; where rounding could have swapped the best two, differences decide.
 
-Most centres need no rank. They lie close to a few axes, so a sample's *sketch*, which is its place
-along those axes and its distance from them, bounds every rank from below. When the samples of a
-tile are alike, the centres near them go first, and the winners so far then rule out the rest.
+On a large, wide map most centres need no rank. They lie close to a few axes, so a sample's
+*sketch*, which is its place along those axes and its distance from them, bounds every rank from
+below. When the samples of a tile are alike, the centres near them go first, and the winners so far
+then rule out the rest.
 
 The loops are written out, as numba takes several times longer to compile array expressions.
 """
@@ -18,8 +19,8 @@ from numba.extending import register_jitable
 from heliocube.compiled import kernel
 
 F = np.float32
-TILE = 128
-# Features in a pass. With two centres at a time, this is what fits in the registers.
+TILE = 256
+# Features in a pass. With four centres at a time, this is what fits in the registers.
 LANES = 5
 AXES = 7
 # Centres are tried in bands, out to these multiples of a tile's variance from its mean.
@@ -29,8 +30,8 @@ BATCH = 8
 # Bounds cost more than they save in a tile whose variance, over that of the centres, is more than
 # this for each feature.
 SCATTERED = 0.1
-# The rows of a tile's state: two ranks in the making, the best two so far, and the best's centre.
-FIRST, SECOND, BEST, NEXT_BEST, WINNER = range(0, 5 * TILE, TILE)
+# The rows of a tile's state: four ranks in the making, the best two so far, and the winner.
+A, B, C, D, BEST, NEXT_BEST, WINNER = range(0, 7 * TILE, TILE)
 # A sample's status: its rank serves; it has a gap; its distance, or its winner, needs differences.
 SURE, GAP, SHORT, TIED = range(4)
 # A squared distance below this share of ``x.x`` has lost too many digits in the rank.
@@ -39,6 +40,11 @@ SHORTEST = 0.08
 # Helpers get no wrapper for calls from Python, which would only add to the compilation.
 may_meet_gaps = register_jitable(fastmath={"contract", "reassoc", "nsz"})
 meets_no_gaps = register_jitable(fastmath={"contract", "reassoc", "nsz", "nnan"})
+in_order = register_jitable(fastmath={"contract"})
+
+Lanes = tuple[np.float32, np.float32, np.float32, np.float32, np.float32]
+#: Of some centres: the best rank, the next best, and the number of the best.
+Podium = tuple[np.float32, np.float32, np.float32]
 
 
 class Codebook(NamedTuple):
@@ -52,7 +58,7 @@ class Codebook(NamedTuple):
     norms: np.ndarray
     longest: np.float32
     variance: np.float32
-    axes: np.ndarray
+    #: As `_sketch_centres` sets them.
     sketches: np.ndarray
 
 
@@ -98,7 +104,7 @@ def _rounding(width: int) -> np.float32:
 
 
 @meets_no_gaps
-def _codebook(centres: np.ndarray, axes: np.ndarray) -> Codebook:
+def _codebook(centres: np.ndarray) -> Codebook:
     count, width = centres.shape
     padded = -(-width // LANES) * LANES
     numbers, longest, total = np.empty(count, np.int32), F(0), F(0)
@@ -113,14 +119,20 @@ def _codebook(centres: np.ndarray, axes: np.ndarray) -> Codebook:
             value = centres[c, f] - middle[f]
             factors[c, f] = F(-2) * value
             norms[c] += value * value
-            for k in range(len(axes)):
-                sketches[k, c] += axes[k, f] * value
-        rest = norms[c] * (F(1) + F(2) * _rounding(width))
+        numbers[c], longest, total = c, _most(longest, norms[c]), total + norms[c]
+    return Codebook(middle, numbers, factors, norms, longest, total / F(count), sketches)
+
+
+@meets_no_gaps
+def _sketch_centres(book: Codebook, axes: np.ndarray) -> None:
+    sketches, width = book.sketches, len(book.middle)
+    for c in range(len(book.norms)):
+        rest = book.norms[c] * (F(1) + F(2) * _rounding(width))
         for k in range(AXES):
+            for f in range(width):
+                sketches[k, c] += axes[k, f] * F(-0.5) * book.factors[c, f]
             rest -= sketches[k, c] * sketches[k, c]
         sketches[AXES, c] = np.sqrt(_most(rest, F(0)))
-        numbers[c], longest, total = c, _most(longest, norms[c]), total + norms[c]
-    return Codebook(middle, numbers, factors, norms, longest, total / F(count), axes, sketches)
 
 
 @meets_no_gaps
@@ -245,7 +257,38 @@ def _limits(tile: Tile) -> np.float32:
     return ceiling
 
 
-@register_jitable(fastmath={"contract"})
+@in_order
+def _lanes(values: np.ndarray, start: int, step: int) -> Lanes:
+    """Return `LANES` values as a tuple, which stays in registers."""
+    at, by = np.uint64(start), np.uint64(step)
+    return (
+        values[at],
+        values[at + by],
+        values[at + by + by],
+        values[at + by + by + by],
+        values[at + by + by + by + by],
+    )
+
+
+@in_order
+def _add_products(total: np.float32, a: Lanes, b: Lanes) -> np.float32:
+    return total + a[0] * b[0] + a[1] * b[1] + a[2] * b[2] + a[3] * b[3] + a[4] * b[4]
+
+
+@meets_no_gaps
+def _better(one: Podium, other: Podium) -> Podium:
+    """Return the podium of two sets of centres together."""
+    best, beaten = _least(one[0], other[0]), _most(one[0], other[0])
+    next_best = _least(beaten, _least(one[1], other[1]))
+    return best, next_best, other[2] if other[0] < one[0] else one[2]
+
+
+@meets_no_gaps
+def _pair(u: np.float32, c: int, v: np.float32, d: int) -> Podium:
+    return _least(u, v), _most(u, v), F(d) if v < u else F(c)
+
+
+@in_order
 def _rank(
     x: np.ndarray,
     factors: np.ndarray,
@@ -254,41 +297,60 @@ def _rank(
     barred: np.ndarray,
     state: np.ndarray,
 ) -> None:
-    """Rank the `tried` centres for a tile, two at a time, and update its best two."""
-    for pair in range(0, len(tried), 2):
-        c, d = tried[pair], tried[min(pair + 1, len(tried) - 1)]
-        for f in range(0, factors.shape[1], LANES):
-            a, b, rows = factors[c, f:], factors[d, f:], x[f * TILE :]
-            a0, a1, a2, a3, a4 = a[0], a[1], a[2], a[3], a[4]
-            b0, b1, b2, b3, b4 = b[0], b[1], b[2], b[3], b[4]
-            for i in range(TILE):
-                x0, x1, x2 = rows[i], rows[i + TILE], rows[i + 2 * TILE]
-                x3, x4 = rows[i + 3 * TILE], rows[i + 4 * TILE]
-                p, q = state[FIRST + i], state[SECOND + i]
-                state[FIRST + i] = p + x0 * a0 + x1 * a1 + x2 * a2 + x3 * a3 + x4 * a4
-                state[SECOND + i] = q + x0 * b0 + x1 * b1 + x2 * b2 + x3 * b3 + x4 * b4
+    """Rank the `tried` centres for a tile, four at a time, and update its best two."""
+    end = len(tried) - 1
+    for first in range(0, len(tried), 4):
+        # The last centre fills up its four, and its copies cannot win.
+        a, b = tried[first], tried[min(first + 1, end)]
+        c, d = tried[min(first + 2, end)], tried[min(first + 3, end)]
+        na, nb = norms[a], norms[b] if b != a else F(np.inf)
+        nc, nd = norms[c] if c != b else F(np.inf), norms[d] if d != c else F(np.inf)
         for i in range(len(barred)):
-            state[FIRST + i] = F(np.inf) if barred[i] == c else state[FIRST + i]
-            state[SECOND + i] = F(np.inf) if barred[i] == d else state[SECOND + i]
-        norm_c, norm_d = norms[c], norms[d] if d != c else F(np.inf)
-        for i in range(TILE):
-            u, v, old = state[FIRST + i] + norm_c, state[SECOND + i] + norm_d, state[BEST + i]
-            low, high, index = _least(u, v), _most(u, v), F(d) if v < u else F(c)
-            state[NEXT_BEST + i] = _least(_least(high, state[NEXT_BEST + i]), _most(low, old))
-            state[WINNER + i] = index if low < old else state[WINNER + i]
-            state[BEST + i] = _least(low, old)
-            state[FIRST + i] = state[SECOND + i] = 0
+            state[A + i] = F(np.inf) if barred[i] == a else na
+            state[B + i] = F(np.inf) if barred[i] == b else nb
+            state[C + i] = F(np.inf) if barred[i] == c else nc
+            state[D + i] = F(np.inf) if barred[i] == d else nd
+        for f in range(0, factors.shape[1], LANES):
+            wa, wb = _lanes(factors[a], f, 1), _lanes(factors[b], f, 1)
+            wc, wd = _lanes(factors[c], f, 1), _lanes(factors[d], f, 1)
+            rows, begun = x[f * TILE :], f > 0 or len(barred) > 0
+            if f + LANES < factors.shape[1]:
+                for i in range(TILE):
+                    sample = _lanes(rows, i, TILE)
+                    state[A + i] = _add_products(state[A + i] if begun else na, sample, wa)
+                    state[B + i] = _add_products(state[B + i] if begun else nb, sample, wb)
+                    state[C + i] = _add_products(state[C + i] if begun else nc, sample, wc)
+                    state[D + i] = _add_products(state[D + i] if begun else nd, sample, wd)
+                continue
+            # The last pass compares the ranks while they are still in the registers.
+            for i in range(TILE):
+                sample = _lanes(rows, i, TILE)
+                rank_a = _add_products(state[A + i] if begun else na, sample, wa)
+                rank_b = _add_products(state[B + i] if begun else nb, sample, wb)
+                rank_c = _add_products(state[C + i] if begun else nc, sample, wc)
+                rank_d = _add_products(state[D + i] if begun else nd, sample, wd)
+                new = _better(_pair(rank_a, a, rank_b, b), _pair(rank_c, c, rank_d, d))
+                old = state[BEST + i], state[NEXT_BEST + i], state[WINNER + i]
+                state[BEST + i], state[NEXT_BEST + i], state[WINNER + i] = _better(old, new)
 
 
-@meets_no_gaps
-def _settle(sample: np.ndarray, centres: np.ndarray, rivals: np.ndarray, barred: int) -> int:
+@in_order
+def _squared(columns: np.ndarray, row: np.uint64, centres: np.ndarray, c: np.uint32) -> np.float32:
+    total = F(0)
+    for f in range(len(columns)):
+        gap = columns[f, row] - centres[c, f]
+        total += gap * gap
+    return total
+
+
+@in_order
+def _settle(
+    columns: np.ndarray, row: np.uint64, centres: np.ndarray, rivals: np.ndarray, barred: int
+) -> int:
     """Return the nearest of the `rivals` by differences; in a tie, the first."""
     least, found = F(np.inf), len(centres)
     for c in rivals:
-        total = F(0)
-        for f in range(len(sample)):
-            gap = sample[f] - centres[np.uint32(c), f]
-            total += gap * gap
+        total = _squared(columns, row, centres, np.uint32(c))
         if c != barred and (total < least or (total == least and c < found)):
             least, found = total, c
     return found
@@ -319,19 +381,28 @@ def _rank_band(
 
 
 @meets_no_gaps
-def _rank_tile(tile: Tile, book: Codebook, barred: np.ndarray, tried: np.ndarray) -> np.ndarray:
-    """Find a tile's best two ranks, and return the centres that were tried."""
+def _clear(tile: Tile, book: Codebook) -> None:
     state, rounding = tile.state, _rounding(len(book.middle))
     for i in range(TILE):
         state[BEST + i] = state[NEXT_BEST + i] = np.inf
         tile.doubt[i] = rounding * (tile.length[i] + book.longest)
-    variance = F(np.inf)
-    if len(book.axes):
-        _sketch(tile.x, tile.length, book.axes, tile.sketch)
-        variance = _survey(tile.sketch, book.sketches, book.norms, tile.away, tile.floor)
+
+
+@meets_no_gaps
+def _rank_all(tile: Tile, book: Codebook, barred: np.ndarray) -> np.ndarray:
+    _rank(tile.x, book.factors, book.norms, book.numbers, barred, tile.state)
+    return book.numbers
+
+
+@meets_no_gaps
+def _rank_some(
+    tile: Tile, book: Codebook, axes: np.ndarray, barred: np.ndarray, tried: np.ndarray
+) -> np.ndarray:
+    """Rank the centres that the bounds do not rule out, and return them."""
+    _sketch(tile.x, tile.length, axes, tile.sketch)
+    variance = _survey(tile.sketch, book.sketches, book.norms, tile.away, tile.floor)
     if variance > SCATTERED * book.variance * book.factors.shape[1]:
-        _rank(tile.x, book.factors, book.norms, book.numbers, barred, state)
-        return book.numbers
+        return _rank_all(tile, book, barred)
     closest = F(np.inf)
     for away in tile.away:
         closest = _least(closest, away)
@@ -355,52 +426,51 @@ def _read_off(tile: Tile, found: np.ndarray, squared: np.ndarray) -> None:
         status[i] = GAP if status[i] == GAP else mark
 
 
-@meets_no_gaps
-def _copy_row(columns: np.ndarray, row: np.uint64, sample: np.ndarray) -> None:
-    for f in range(len(sample)):
-        sample[f] = columns[f, row]
-
-
-@meets_no_gaps
-def _squared(columns: np.ndarray, row: np.uint64, centres: np.ndarray, c: np.uint32) -> np.float32:
-    total = F(0)
-    for f in range(len(columns)):
-        gap = columns[f, row] - centres[c, f]
-        total += gap * gap
-    return total
+@in_order
+def _unsure(status: np.ndarray, size: int, listed: np.ndarray) -> np.ndarray:
+    """Return the samples whose rank does not serve, with no branch to mispredict."""
+    count = np.uint64(0)
+    for i in range(size):
+        listed[count] = i
+        count += np.uint64(status[i] != SURE)
+    return listed[:count]
 
 
 @kernel()
 def search(
-    columns: np.ndarray, centres: np.ndarray, axes: np.ndarray, barred: np.ndarray
+    columns: np.ndarray, centres: np.ndarray, axes: np.ndarray | None, barred: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return each sample's nearest centre and its squared distance; -1 and NaN with a gap.
 
-    `columns` is (feature, sample). `axes` has no rows, to rank every centre, or `AXES` rows that
-    are orthonormal or zero, padded to whole `LANES`. `barred` is empty, or gives each sample a
-    centre to pass over.
+    `columns` is (feature, sample). `axes` has `AXES` rows that are orthonormal or zero, padded to
+    whole `LANES`. With None every centre is ranked, and the bounds are not even compiled. `barred`
+    is empty, or gives each sample a centre to pass over.
     """
-    width, count = columns.shape
-    book = _codebook(centres, axes)
-    tile, sample, shortlist = _tile(book), np.empty(width, F), np.empty(len(centres), np.int32)
+    count = columns.shape[1]
+    book = _codebook(centres)
+    if axes is not None:
+        _sketch_centres(book, axes)
+    tile = _tile(book)
+    listed, shortlist = np.empty(TILE, np.uint32), np.empty(len(centres), np.int32)
     nearest, squared, status = np.empty(count, np.int32), np.empty(count, F), tile.status
     for start in range(0, count, TILE):
         stop, tried = min(start + TILE, count), shortlist
         found, distances, skip = nearest[start:stop], squared[start:stop], barred[start:stop]
         _load(columns, start, book.middle, tile.x, tile.length)
         if _patch(tile.x, tile.length, status):
-            tried = _rank_tile(tile, book, skip, shortlist)
+            _clear(tile, book)
+            if axes is None:
+                tried = _rank_all(tile, book, skip)
+            else:
+                tried = _rank_some(tile, book, axes, skip, shortlist)
             _read_off(tile, found, distances)
-        for i in range(len(found)):
-            if status[i] == SURE:
-                continue
+        for i in _unsure(status, stop - start, listed):
             if status[i] == GAP:
                 found[i], distances[i] = -1, np.nan
                 continue
             row = np.uint64(start + i)
             if status[i] == TIED:
-                _copy_row(columns, row, sample)
-                found[i] = _settle(sample, centres, tried, skip[i] if len(skip) else -1)
+                found[i] = _settle(columns, row, centres, tried, skip[i] if len(skip) else -1)
             distances[i] = _squared(columns, row, centres, np.uint32(found[i]))
     return nearest, squared
 
@@ -409,16 +479,23 @@ def search(
 def totals(
     columns: np.ndarray, labels: np.ndarray, distances: np.ndarray, n_labels: int
 ) -> np.ndarray:
-    """Return each label's sum of every feature, then its count, then its summed distance."""
+    """Return each label's sum of every feature, then its count, then its summed distance.
+
+    A label has two rows, for the even and the odd samples. Neighbours often share a label, and
+    would otherwise wait for each other's sums.
+    """
     width, last = len(columns), len(columns) - 1
-    # Row 0 takes the gaps, and the spare columns take what runs past the last feature.
-    sums = np.zeros((n_labels + 1, width + 3))
+    # The first two rows take the gaps, and the spare columns what runs past the last feature.
+    sums = np.zeros((2 * (n_labels + 1), width + 3))
+    rows = np.empty(len(labels), np.uint32)
+    for i in range(len(labels)):
+        rows[i] = 2 * (labels[i] + 1) + (i & 1)
     # Four at a time: more long columns than that would evict each other from the cache.
     for f in range(0, width, 4):
         a, b = columns[f], columns[min(f + 1, last)]
         c, d = columns[min(f + 2, last)], columns[min(f + 3, last)]
         for i in range(len(labels)):
-            row, at = np.uint64(labels[i] + 1), np.uint64(f)
+            row, at = rows[i], np.uint64(f)
             sums[row, at] += a[i]
             sums[row, at + np.uint64(1)] += b[i]
             sums[row, at + np.uint64(2)] += c[i]
@@ -426,7 +503,7 @@ def totals(
     for label in range(len(sums)):
         sums[label, width] = sums[label, width + 1] = 0
     for i in range(len(labels)):
-        row = np.uint64(labels[i] + 1)
+        row = rows[i]
         sums[row, width] += 1
         sums[row, width + 1] += distances[i]
-    return sums[1:, : width + 2]
+    return sums[2:, : width + 2]

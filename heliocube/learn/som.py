@@ -13,7 +13,13 @@ from heliocube.learn import som_kernels
 from heliocube.learn.estimator import Estimator
 from heliocube.learn.lattice import Lattice, Topology
 from heliocube.learn.moments import Moments, moments
-from heliocube.learn.nearest import alike_together, cell_totals, nearest, nearest_two
+from heliocube.learn.nearest import (
+    alike_together,
+    cell_totals,
+    nearest,
+    nearest_two,
+    worth_bounding,
+)
 from heliocube.learn.pca import Start, principal_axes
 from heliocube.learn.rows import Rows, require_rows
 
@@ -113,7 +119,8 @@ class SOM(Estimator):
         self.start_ = self._start(rows, stats, rng)
         self.weights_ = self.start_.copy()
         if self.method == "batch":
-            rows = rows.kept(partial(alike_together, stats=stats))
+            if worth_bounding(self.weights_):
+                rows = rows.kept(partial(alike_together, stats=stats))
             self._train_batch(rows, 10 if self.epochs is None else self.epochs)
         else:
             steps = (

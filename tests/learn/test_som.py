@@ -1,3 +1,5 @@
+from unittest import mock
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -7,7 +9,7 @@ from scipy.stats import ortho_group
 
 from heliocube.learn import som_kernels
 from heliocube.learn.lattice import Lattice
-from heliocube.learn.nearest import cell_totals, nearest, nearest_two
+from heliocube.learn.nearest import cell_totals, nearest, nearest_two, worth_bounding
 from heliocube.learn.som import SOM
 
 SHAPES = [(11, 7), (7, 11), (4, 4), (5, 6), (1, 5), (5, 1), (3, 2)]
@@ -115,19 +117,21 @@ def test_the_history_is_recorded_at_even_steps():
     assert (steps.sum(), len(steps), np.ptp(steps)) == (1231, 50, 1)
 
 
+@pytest.mark.parametrize("bounded", [True, False])
 @given(
     st.integers(4, 40), st.integers(33, 200), st.sampled_from([0, 1e-3, 0.3]), st.integers(0, 99)
 )
-def test_the_bounds_rule_out_no_winner(width, count, noise, seed):
+def test_the_bounds_rule_out_no_winner(bounded, width, count, noise, seed):
     rng = np.random.default_rng(seed)
     # A slow walk near a few axes, as a series is, so that most centres can be ruled out.
     walk = np.cumsum(rng.normal(size=(700, 3)), axis=0) @ rng.normal(size=(3, width)) / 10
     x = (walk + noise * rng.normal(size=walk.shape) + 50).astype("f4")
     centres = rng.choice(x, count) + (noise * rng.normal(size=(count, width))).astype("f4")
-    x[rng.integers(700, size=30), 0], x[256:384, 1], x[500, 2] = np.nan, np.nan, np.inf
+    x[rng.integers(700, size=30), 0], x[256:512, 1], x[600, 2] = np.nan, np.nan, np.inf
     whole = np.isfinite(x).all(axis=1)
     distances = cdist(x[whole], centres)
-    both, distance = np.column_stack(nearest_two(x, centres)), nearest(x, centres)[1]
+    with mock.patch("heliocube.learn.nearest.worth_bounding", return_value=bounded):
+        both, distance = np.column_stack(nearest_two(x, centres)), nearest(x, centres)[1]
     assert (both[~whole] == -1).all()
     assert np.isnan(distance[~whole]).all()
     picked = np.take_along_axis(distances, both[whole], 1)
@@ -144,3 +148,13 @@ def test_cell_totals_equal_brute_force(width):
     summed = np.column_stack([x[9:], np.ones(891), distances.min(axis=1)])
     expected = np.eye(40)[distances.argmin(axis=1)].T @ summed
     np.testing.assert_allclose(cell_totals(x, centres), expected, rtol=1e-5)
+
+
+def test_a_batch_epoch_of_a_large_wide_map_is_the_weighted_mean():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(3000, 3)) @ rng.normal(size=(3, 40)) + rng.normal(0, 0.1, (3000, 40))
+    som = SOM((15, 15), method="batch", epochs=1, sigma=1.5, final_sigma=1.5).fit(x)
+    assert worth_bounding(som.weights_)
+    positions = som.lattice.positions
+    pull = np.exp(-cdist(positions, positions[cdist(x, som.start_).argmin(1)], "sqeuclidean") / 4.5)
+    np.testing.assert_allclose(som.weights_, pull @ x / pull.sum(axis=1)[:, None], atol=1e-5)
