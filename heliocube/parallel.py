@@ -3,13 +3,15 @@
 import contextvars
 import threading
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from functools import cache
 from typing import TypeVar
 
 import dask.config
 import numpy as np
 import xarray as xr
 from dask.system import CPU_COUNT
+from threadpoolctl import ThreadpoolController
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -25,16 +27,23 @@ def n_threads() -> int:
     return int(dask.config.get("num_workers", None) or CPU_COUNT)
 
 
+@cache
+def _libraries() -> ThreadpoolController:
+    return ThreadpoolController()  # It takes milliseconds to find them.
+
+
 def threaded(func: Callable[[T], R], items: Iterable[T]) -> list[R]:
     """Apply `func` to each item, on every core, and return the results in order."""
     items = list(items)
     threads = min(n_threads(), len(items))
     if threads <= 1:
         return [func(item) for item in items]
-    with ThreadPoolExecutor(threads) as pool:
+    # Threads of BLAS's own would only compete with ours.
+    with _libraries().limit(limits=1, user_api="blas"), ThreadPoolExecutor(threads) as pool:
         # The copied context brings a thread's warnings to the job that collects them.
         results = [pool.submit(contextvars.copy_context().run, func, item) for item in items]
         try:
+            wait(results, return_when=FIRST_EXCEPTION)  # To wake once, and not for each item.
             return [result.result() for result in results]
         finally:
             pool.shutdown(cancel_futures=True)

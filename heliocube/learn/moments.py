@@ -31,7 +31,8 @@ def _block_moments(block: np.ndarray, extremes: bool) -> Moments | None:
     mean = block.mean(axis=0, dtype=np.float64)
     centred = block - mean
     low, high = (block.min(axis=0), block.max(axis=0)) if extremes else (mean, mean)
-    return Moments(len(block), mean, centred.T @ centred / len(block), low, high)
+    products = np.dot(centred.T, centred)  # `@` would hold the GIL, as the result is small.
+    return Moments(len(block), mean, products / len(block), low, high)
 
 
 def moments(data: Rows | ArrayLike, *, extremes: bool = True) -> Moments:

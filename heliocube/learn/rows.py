@@ -31,6 +31,8 @@ BlockFunction: TypeAlias = Callable[[np.ndarray], Columns]
 Step: TypeAlias = Callable[[np.ndarray], np.ndarray]
 LAZY_BLOCK = 2**18
 BLOCK = 2**15
+# Rows that stay in the cache while each of their columns is read in turn.
+PIECE = 2**13
 
 
 def _on_dask(data: Union[ArrayLike, Columns, "da.Array"]) -> "TypeIs[da.Array]":
@@ -54,18 +56,21 @@ def even_ranks(count: int, limit: int) -> np.ndarray:
     return np.random.default_rng(0).integers(edges[:-1], edges[1:])
 
 
-def _scale(values: np.ndarray, offset: float, span: float, out: np.ndarray) -> None:
-    """Put ``(values - offset) / span`` in float32 `out`. A large offset costs no precision."""
-    if values.dtype == np.float32:
-        # In two parts, which is several times quicker than going through float64.
-        coarse = np.float32(offset)
-        np.subtract(values, coarse, out=out)
-        if offset != coarse:
-            out -= np.float32(offset - coarse)
-    else:
-        np.subtract(values, offset, out=out, casting="same_kind")
-    if span != 1:
-        out *= np.float32(1 / span)
+def _scaled(values: np.ndarray, offset: np.ndarray, span: np.ndarray) -> np.ndarray:
+    """Return (feature, sample) ``(values - offset) / span`` in float32.
+
+    A large offset costs no precision.
+    """
+    offset, out = offset[:, None], np.empty(values.shape, np.float32)
+    # Float32 takes the offset in two parts, which is several times quicker than float64.
+    coarse = offset.astype(np.float32) if values.dtype == np.float32 else offset
+    for part in spans(values.shape[1], PIECE):
+        np.subtract(values[:, part], coarse, out=out[:, part], casting="same_kind")
+    if (offset != coarse).any():
+        out -= (offset - coarse).astype(np.float32)
+    if (span != 1).any():
+        out *= (1 / span[:, None]).astype(np.float32)
+    return out
 
 
 @dataclass(frozen=True)
@@ -76,14 +81,15 @@ class _Preparation:
     steps: tuple[Step, ...] = ()
 
     def __call__(self, columns: Columns, rows: slice) -> np.ndarray:
-        dtype = np.float64 if self.scaling is None else np.float32
-        block = np.empty((len(columns), rows.stop - rows.start), dtype)
-        for index, (column, out) in enumerate(zip(columns, block, strict=True)):
-            if self.scaling is None:
-                out[:] = column[rows]
-            else:
-                _scale(column[rows], self.scaling[0][index], self.scaling[1][index], out)
-        block = block.T
+        # All columns at once: threads that make many short calls wait on each other for the GIL.
+        if isinstance(columns, np.ndarray):
+            values = columns[:, rows]
+        else:
+            values = np.stack([column[rows] for column in columns])
+        if self.scaling is None:
+            block = np.array(values, np.float64, order="C").T
+        else:
+            block = _scaled(values, *self.scaling).T
         for step in self.steps:
             with np.errstate(invalid="ignore", over="ignore"):  # Rows with gaps stay so.
                 block = step(block)

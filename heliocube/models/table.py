@@ -305,12 +305,11 @@ class Table:
         """Return what `func` gives for each block of `scaled` rows, lazily if `data` is lazy."""
         columns = self.scaled(data).apply(func, len(outputs), np.float32)
         array = self.labelled(data, columns, "output")
-        return xr.Dataset(
-            {
-                name: array[..., i].astype(kind, copy=False)
-                for i, (name, kind) in enumerate(outputs.items())
-            }
-        )
+        results = {
+            name: (array.dims[:-1], array.data[..., i].astype(kind, copy=False))
+            for i, (name, kind) in enumerate(outputs.items())
+        }
+        return xr.Dataset(results, array.coords)
 
     def summary(self) -> Attributes:
         """Return the facts that every model's summary begins with."""
