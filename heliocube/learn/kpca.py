@@ -1,6 +1,7 @@
 """Kernel PCA for any number of rows, by the Nystroem approximation."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import ClassVar, Literal, Self
 
 import numpy as np
@@ -9,13 +10,14 @@ from numpy.typing import ArrayLike
 from heliocube.errors import InputError, choose
 from heliocube.learn.pca import count_components, principal_axes
 from heliocube.learn.rows import Rows, even_ranks
-from heliocube.parallel import spans
+from heliocube.parallel import spans, threaded
 
 SAMPLE_LIMIT = 100_000
 CANDIDATES = 5000
 INVERSE_ROWS = 10_000
 INVERSE_CENTRES = 200
-PIECE = 512
+# Rows whose kernel stays in the cache, and rows that a thread takes at a time.
+PIECE, STRETCH = 256, 4096
 Kernel = Literal["poly", "rbf"]
 
 
@@ -42,8 +44,9 @@ class KernelPCA:
         base = x @ (self.gamma_ * y.T)
         base += 1
         # By squaring, which is several times quicker than a general power.
-        result = base.copy()
-        for bit in f"{self.degree:b}"[1:]:
+        bits = f"{self.degree:b}"[1:]
+        result = base.copy() if "1" in bits else base
+        for bit in bits:
             result *= result
             if bit == "1":
                 result *= base
@@ -67,6 +70,16 @@ class KernelPCA:
             chosen.append(pivot)
         return x[chosen], factor[: len(chosen), chosen]
 
+    def _products(self, x: np.ndarray, middle: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the sums and products of the rows' kernel with the landmarks, less `middle`."""
+        sums, products = np.zeros(len(middle)), np.zeros((len(middle), len(middle)))
+        for part in spans(len(x), 4 * PIECE):
+            kernel = self._kernel(x[part], self.landmarks_)
+            kernel -= middle
+            sums += kernel.sum(axis=0)
+            products += kernel.T @ kernel
+        return sums, products
+
     def fit(self, data: Rows | ArrayLike) -> Self:
         """Find the components, and an inverse, on an even sample of the complete rows."""
         choose("kernel", self.kernel, ("poly", "rbf"))
@@ -76,13 +89,14 @@ class KernelPCA:
         self.gamma_ = self.gamma or 1 / x.shape[1]
         self.landmarks_, factor = self._choose_landmarks(x[even_ranks(len(x), CANDIDATES)])
         whiten = np.linalg.inv(factor)
-        total, products = np.zeros(len(whiten)), np.zeros_like(whiten)
-        for part in spans(len(x), 4 * PIECE):
-            mapped = self._kernel(x[part], self.landmarks_) @ whiten
-            total += mapped.sum(axis=0)
-            products += mapped.T @ mapped
-        mean = total / len(x)
-        variances, axes = principal_axes(products / len(x) - np.outer(mean, mean))
+        stretches = [x[part] for part in spans(len(x), STRETCH)]
+        # Whitening the sums is a third of the work of whitening each row. Taken about the middle,
+        # they keep enough digits for it.
+        middle = self._kernel(x[even_ranks(len(x), PIECE)], self.landmarks_).mean(axis=0)
+        sums = threaded(partial(self._products, middle=middle), stretches)
+        shift, products = (sum(parts) / len(x) for parts in zip(*sums, strict=True))
+        mean = (middle + shift) @ whiten
+        variances, axes = principal_axes(whiten.T @ (products - np.outer(shift, shift)) @ whiten)
         # Shares are of the variance in the whole feature space, not of what the landmarks span.
         ratios = variances / max(self._diagonal(x).mean() - mean @ mean, 1e-300)
         self.n_components_ = count = count_components(self.n_components, ratios)

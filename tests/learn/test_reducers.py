@@ -100,3 +100,14 @@ def test_a_sample_is_full_and_even_however_sparse_the_rows(valid):
     sample, count = Rows([x]).counted_sample(1000)
     assert (len(sample), count) == (1000, np.isfinite(x).sum())
     np.testing.assert_allclose(np.histogram(sample, 10)[0], 100, atol=6)
+
+
+@pytest.mark.parametrize("kernel", ["poly", "rbf"])
+def test_kernel_pca_keeps_its_weak_components(kernel, monkeypatch):
+    monkeypatch.setattr("heliocube.learn.kpca.STRETCH", 250)
+    # Two features leave the landmarks nearly dependent, which is where digits could be lost.
+    x = np.random.default_rng(0).random((600, 2))
+    ours = KernelPCA(10, kernel).fit(x)
+    exact = decomposition.KernelPCA(10, kernel=kernel, degree=8).fit_transform(x)
+    assert ours.explained_variance_ratio_[-1] < 1e-3
+    assert (abs(abs(ours.transform(x)) - abs(exact)) < 1e-3 * exact.std(axis=0)).all()
