@@ -9,6 +9,10 @@ from threadpoolctl import threadpool_limits
 
 from heliocube.errors import InputError
 from heliocube.learn.simplex_kernels import MAX_RANK, solve_on_simplex
+from heliocube.parallel import spans, threaded
+
+# Rows that a thread solves at a time.
+STRETCH = 2**14
 
 
 @dataclass
@@ -73,8 +77,10 @@ class SimplexNMF:
 
         def loss(flat: NDArray) -> tuple[float, NDArray]:
             corners = flat.reshape(shape)
-            _solve(corners, data, h)
-            moments, cross = h.T @ h / len(h), h.T @ data / len(h)
+            sums = threaded(
+                lambda rows: _solved_products(corners, data[rows], h[rows]), spans(len(h), STRETCH)
+            )
+            moments, cross = (sum(parts) / len(h) for parts in zip(*sums, strict=True))
             error = np.vdot(corners, moments @ corners - 2 * cross) + 1
             edges = corners - corners.mean(axis=0)
             spread = edges @ edges.T + 1e-3 * np.eye(self.rank)
@@ -121,7 +127,12 @@ def simplex_coefficients(dictionary: NDArray, X: NDArray) -> NDArray[np.float64]
 def _solve(corners: NDArray, data: NDArray, h: NDArray) -> None:
     # Adding a constant changes nothing on the simplex; with the ridge it makes the matrix definite.
     gram = corners @ corners.T + 1 + 1e-9 * np.eye(len(corners))
-    solve_on_simplex(gram, data @ corners.T, h)
+    solve_on_simplex(gram, data @ np.ascontiguousarray(corners.T), h)
+
+
+def _solved_products(corners: NDArray, data: NDArray, h: NDArray) -> tuple[NDArray, NDArray]:
+    _solve(corners, data, h)
+    return np.dot(h.T, h), np.dot(h.T, data)  # `@` would hold the GIL, as the results are small.
 
 
 def _extremes(data: NDArray, count: int) -> NDArray:

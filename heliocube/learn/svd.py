@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from heliocube.errors import InputError
+from heliocube.learn.pca import principal_axes
 
 
 @dataclass
@@ -38,11 +39,8 @@ class UncentredSVD:
         """Learn the dictionary from the sum of `gram` over the chunks."""
         if not 1 <= self.rank <= len(total):
             raise InputError(f"rank must be from 1 to {len(total)}, not {self.rank}")
-        values, vectors = np.linalg.eigh(total)
-        leading = vectors.T[::-1][: self.rank]
-        largest = np.take_along_axis(leading, np.abs(leading).argmax(axis=1)[:, None], axis=1)
-        self.components_ = leading * np.sign(largest)
-        self.singular_values_ = np.sqrt(np.maximum(values[::-1], 0))
+        values, axes = principal_axes(total)
+        self.components_, self.singular_values_ = axes[: self.rank], np.sqrt(values)
         return self
 
 

@@ -23,7 +23,8 @@ def test_svd_over_chunks_equals_numpy():
 
 
 @pytest.mark.parametrize(("seed", "concentration"), [(0, 0.3), (1, 0.3), (2, 1.0)])
-def test_nmf_recovers_a_planted_dictionary(seed, concentration):
+def test_nmf_recovers_a_planted_dictionary(seed, concentration, monkeypatch):
+    monkeypatch.setattr("heliocube.learn.nmf.STRETCH", 3000)
     rng = np.random.default_rng(seed)
     planted = rng.uniform(np.where(CONTINUUM, 0, -1), 1, (8, 18))
     X = rng.dirichlet([concentration] * 8, 8000) @ planted + rng.normal(0, 0.005, (8000, 18))
