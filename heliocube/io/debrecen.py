@@ -9,7 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from heliocube.errors import InputError
-from heliocube.io import catalog, files, text, times
+from heliocube.io import catalog, files, headers, text, time_fields
+from heliocube.io.dates import Dates
 from heliocube.io.paths import Paths, expand
 from heliocube.notes import Remarks
 
@@ -68,9 +69,9 @@ def _rows(path: Path) -> tuple[text.Rows, list[str]]:
 
     def score(names: list[str]) -> int:
         found = catalog.find_columns(names, _SPELLINGS).keys()
-        return len(found) if found >= set(_NEEDED) and times.time_columns(names) else 0
+        return len(found) if found >= set(_NEEDED) and time_fields.time_columns(names) else 0
 
-    table = text.find_table(path, head, score)
+    table = headers.find_table(path, head, score)
     if table is None:
         raise InputError("it holds neither Debrecen rows nor a table with their columns")
     return table.read(), table.names
@@ -80,7 +81,7 @@ def _read(path: Path) -> pd.DataFrame:
     rows, names = _rows(path)
     found = catalog.find_columns(names, _SPELLINGS)
     with rows.located():
-        time = times.Dates().of_rows(rows, times.time_columns(names))
+        time = Dates().of_rows(rows, time_fields.time_columns(names))
         values = {
             name: rows.numbers(found[name]) if name in found else np.full(len(rows), np.nan)
             for name in ("spot", *_MEASURES)

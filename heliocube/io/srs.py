@@ -12,7 +12,8 @@ import pandas as pd
 import pyarrow as pa
 
 from heliocube.errors import InputError
-from heliocube.io import catalog, files, text, times
+from heliocube.io import catalog, files, headers, text, time_fields
+from heliocube.io.dates import Dates
 from heliocube.io.paths import PathLike, Paths, expand, listed
 from heliocube.notes import Remarks
 
@@ -108,7 +109,7 @@ def _day(heading: str, name: str) -> str:
     days, problem = [], InputError("it gives no date of issue")
     for date in filter(None, dates):
         try:
-            days.append(pd.Timestamp(times.Dates().day(date[1])))
+            days.append(pd.Timestamp(Dates().day(date[1])))
         except InputError as error:
             problem = error
     if not days:
@@ -177,9 +178,9 @@ def _table(path: Path, head: list[str], day_first: bool | None) -> _Days:
     def score(names: list[str]) -> int:
         found = catalog.find_columns(names, _SPELLINGS).keys()
         placed = "location" in found or found >= {"latitude", "longitude"}
-        return len(found) if placed and "noaa" in found and times.time_columns(names) else 0
+        return len(found) if placed and "noaa" in found and time_fields.time_columns(names) else 0
 
-    table = text.find_table(path, head, score)
+    table = headers.find_table(path, head, score)
     if table is None:
         raise InputError(
             "it is neither a Solar Region Summary nor a table with a date, a NOAA number and "
@@ -187,7 +188,7 @@ def _table(path: Path, head: list[str], day_first: bool | None) -> _Days:
         )
     rows = table.read()
     with rows.located():
-        time = times.Dates(day_first).of_rows(rows, times.time_columns(table.names))
+        time = Dates(day_first).of_rows(rows, time_fields.time_columns(table.names))
         if np.isnat(time).any():
             raise InputError("a row has no date")
         return _Days(_frame(rows, time, catalog.find_columns(table.names, _SPELLINGS)), time)

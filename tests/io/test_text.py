@@ -8,7 +8,7 @@ import pytest
 
 import heliocube as hc
 from heliocube.errors import InputError
-from heliocube.io import text
+from heliocube.io import delimited
 
 TABLES = {
     "wind": (
@@ -123,8 +123,8 @@ def test_blocks_change_nothing_and_a_late_date_settles_the_early_ones(tmp_path, 
     time = pd.date_range("2003-02-03", periods=400, freq="h")
     lines = ["time proton_speed", *(f"{t:%d/%m/%Y  %H:%M} {300 + i} " for i, t in enumerate(time))]
     (tmp_path / "t.txt").write_text("\n".join(lines))
-    monkeypatch.setattr(text, "BLOCK_CHARS", 1000)
-    monkeypatch.setattr(text, "SLICE_CHARS", 300)
+    monkeypatch.setattr(delimited, "BLOCK_CHARS", 1000)
+    monkeypatch.setattr(delimited, "SLICE_CHARS", 300)
     ds = hc.read_wind(tmp_path / "t.txt")
     assert (ds.time == time).all()
     assert ds.proton_speed.values.tolist() == list(range(300, 700))
@@ -140,7 +140,7 @@ def test_blocks_change_nothing_and_a_late_date_settles_the_early_ones(tmp_path, 
 def test_columns_are_the_same_whether_or_not_they_are_aligned(tmp_path, row):
     path = tmp_path / "t.txt"
     path.write_text(f"  1  10.5 100\n  2 120.5   7\n{row}\n")
-    (rows,) = text.Table(path, [""] * 3, " ", 0).blocks((), [2, 1])
+    (rows,) = delimited.Table(path, [""] * 3, " ", 0).blocks((), [2, 1])
     assert (rows.numbers(1).tolist(), rows.numbers(2).tolist()) == (
         [10.5, 120.5, 30.5],
         [100, 7, -1],

@@ -9,7 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from heliocube.errors import InputError
-from heliocube.io import times
+from heliocube.io import time_fields, times
+from heliocube.io.dates import Dates
 
 SPELLINGS = [
     "%Y-%m-%dT%H:%M:%S",
@@ -27,7 +28,7 @@ SPELLINGS = [
 
 
 def read(*cells, day_first=None):
-    return times.Dates(day_first).read(pa.chunked_array([cells], pa.string()))
+    return Dates(day_first).read(pa.chunked_array([cells], pa.string()))
 
 
 @pytest.mark.parametrize("spelling", SPELLINGS)
@@ -82,7 +83,9 @@ def test_zones_midnight_leap_seconds_and_blanks():
     ],
 )
 def test_calendar_fields(fields):
-    result = times.from_fields({name: np.array([value], float) for name, value in fields.items()})
+    result = time_fields.from_fields(
+        {name: np.array([value], float) for name, value in fields.items()}
+    )
     assert result[0] == np.datetime64("2004-03-01T06:00")
 
 

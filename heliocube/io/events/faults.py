@@ -9,8 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from heliocube.errors import InputError
+from heliocube.io.dates import Dates, DayOrMonthError
 from heliocube.io.text import CellError
-from heliocube.io.times import Dates, DayOrMonthError
 
 # More than this is no slip of the hand, but a column that holds something else.
 MAX_TYPOS = 20

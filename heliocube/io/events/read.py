@@ -9,12 +9,12 @@ import pandas as pd
 
 from heliocube.errors import InputError, choose
 from heliocube.io import catalog, files
+from heliocube.io.dates import Dates
 from heliocube.io.events import goes, richardson_cane, table
 from heliocube.io.events.faults import sound_rows
 from heliocube.io.events.listing import Kind, Listing
 from heliocube.io.events.place import seen_by, with_our_names
 from heliocube.io.paths import Paths, expand
-from heliocube.io.times import Dates
 from heliocube.notes import Remarks, first_few
 
 

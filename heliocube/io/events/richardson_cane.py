@@ -11,7 +11,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from heliocube.errors import InputError
-from heliocube.io import files, text, times
+from heliocube.io import files, headers, text
+from heliocube.io.dates import Dates, looks_like_date
 from heliocube.io.events.faults import read_times
 from heliocube.io.events.listing import EARTH, Listing
 from heliocube.notes import first_few
@@ -55,7 +56,7 @@ def annotated(cells: pa.ChunkedArray) -> np.ndarray:
 
 
 def _is_event(cells: list[str]) -> bool:
-    return len(cells) > 3 and all(map(times.looks_like_date, cells[:3]))
+    return len(cells) > 3 and all(map(looks_like_date, cells[:3]))
 
 
 def _page(path: Path) -> list[list[str]]:
@@ -78,8 +79,8 @@ def _page(path: Path) -> list[list[str]]:
 
 def _saved(path: Path, head: list[str]) -> list[list[str]] | None:
     for line in head[:30]:
-        delimiter = text.delimiter_of(line)
-        cells = text.split(line, delimiter)
+        delimiter = headers.delimiter_of(line)
+        cells = headers.split(line, delimiter)
         if {"start", "end"} <= set(map(text.key, cells)):
             return None
         if len(cells) >= CME and _is_event(cells):
@@ -110,7 +111,7 @@ def _event_rows(rows: list[list[str]]) -> Iterator[list[str]]:
     for row in filter(None, rows):
         if _YEAR.fullmatch(row[0]) and not any(row[1:]):
             year = int(row[0])
-        elif any(map(times.looks_like_date, row[:2])):
+        elif any(map(looks_like_date, row[:2])):
             if len(row) < CME:
                 raise InputError(f"the row of {row[0]} has too few cells; the file may be cut off")
             cells = [*row, ""][: CME + 1]
@@ -125,7 +126,7 @@ def _launch(cell: str) -> str | None:
     return f"{date} {found[2]}"
 
 
-def read(path: Path, head: list[str], dates: times.Dates) -> Listing | None:
+def read(path: Path, head: list[str], dates: Dates) -> Listing | None:
     """Read the table, or return None if the file is something else."""
     found = _page(path) if _PAGE.search("".join(head[:50])) else _saved(path, head)
     if found is None:

@@ -12,7 +12,8 @@ from numpy.typing import ArrayLike
 
 from heliocube.errors import InputError
 from heliocube.geometry import earth_ephemeris
-from heliocube.io import catalog, text, times
+from heliocube.io import catalog, delimited, headers, text, time_fields
+from heliocube.io.dates import Dates, looks_like_date
 from heliocube.io.events.faults import read_times
 from heliocube.io.events.goes import peak_flux
 from heliocube.io.events.listing import EARTH, Kind, Listing
@@ -60,21 +61,21 @@ def _find(names: list[str]) -> dict[str, int]:
 
 def _score(names: list[str]) -> int:
     found = _find(names)
-    return 10 + len(found) if "start" in found else len(times.time_columns(names))
+    return 10 + len(found) if "start" in found else len(time_fields.time_columns(names))
 
 
-def _locate(path: Path, head: list[str]) -> text.Table:
-    if table := text.find_table(path, head, _score):
+def _locate(path: Path, head: list[str]) -> delimited.Table:
+    if table := headers.find_table(path, head, _score):
         return table
     for number, line in enumerate(head[:30]):
-        delimiter = text.delimiter_of(line)
-        cells = text.split(line, delimiter)
-        dated = list(map(times.looks_like_date, cells))
+        delimiter = headers.delimiter_of(line)
+        cells = headers.split(line, delimiter)
+        dated = list(map(looks_like_date, cells))
         if dated[:2] == [True, True] and not any(dated[2:]):
             unnamed = [""] * (len(cells) - 2)
-            return text.Table(path, ["start", "end", *unnamed], delimiter, number)
+            return delimited.Table(path, ["start", "end", *unnamed], delimiter, number)
         if len(cells) == 1 and _score(cells):
-            return text.Table(path, cells, "\t", number + 1)
+            return delimited.Table(path, cells, "\t", number + 1)
     raise InputError("it is not a known event list, and no header names a start or a time")
 
 
@@ -97,7 +98,7 @@ def _own_columns(
     """Read the list's other columns as numbers, or else as text, named in lower case."""
     columns: dict[str, np.ndarray | pd.Series] = {}
     for place, name in enumerate(names):
-        if not name or place in taken or times.is_time_field(name):
+        if not name or place in taken or time_fields.is_time_field(name):
             continue
         ours = "_".join(name.lower().split())
         try:
@@ -153,7 +154,7 @@ def _completed(events: pd.DataFrame) -> pd.DataFrame:
     return events
 
 
-def read(path: Path, head: list[str], dates: times.Dates) -> Listing:
+def read(path: Path, head: list[str], dates: Dates) -> Listing:
     """Read the table."""
     table = _locate(path, head)
     found, rows = _find(table.names), table.read()
@@ -163,7 +164,7 @@ def read(path: Path, head: list[str], dates: times.Dates) -> Listing:
             stamps, typos = read_times([_stamps(rows, found, name) for name in timed], dates)
             when = dict(zip(timed, stamps, strict=True))
         else:
-            when, typos = {"start": dates.of_rows(rows, times.time_columns(table.names))}, {}
+            when, typos = {"start": dates.of_rows(rows, time_fields.time_columns(table.names))}, {}
             _refuse_series(when["start"])
 
     kind, notes = _guess(path, table.names, has_end="end" in when)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from heliocube.errors import InputError
-from heliocube.io import times
+from heliocube.io import time_fields
 from heliocube.io.text import key
 from heliocube.io.wind.names import MEASURED, READABLE, Meaning, Trust, readings, recognise
 from heliocube.io.wind.options import Options
@@ -145,7 +145,7 @@ def _check_one_source(time: np.ndarray, sources: np.ndarray) -> None:
 def find_time(labels: Sequence[str], options: Options) -> dict[str, int]:
     """Find the time's columns, after the user's renaming."""
     renamed = {key(theirs): ours for theirs, ours in options.columns.items()}
-    return times.time_columns([renamed.get(key(label), label) for label in labels])
+    return time_fields.time_columns([renamed.get(key(label), label) for label in labels])
 
 
 def _from_zero(labels: Sequence[str]) -> list[str]:
@@ -258,7 +258,7 @@ def select(header: Header, time: Collection[int], options: Options) -> Selection
         index
         for index, label in enumerate(labels)
         if label and index not in time
-        if label in options.columns or not times.is_time_field(label)
+        if label in options.columns or not time_fields.is_time_field(label)
     ]
     variables, flags = _variables_and_flags(header, candidates, options)
     _total_field(variables, labels)

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from heliocube.io.times import is_time_field
+from heliocube.io.time_fields import is_time_field
 from heliocube.io.wind.names import INTERMEDIATE, recognise
 from heliocube.io.wind.options import Options
 from heliocube.io.wind.series import Group

@@ -84,7 +84,7 @@ def test_options_are_applied_and_may_not_change(tmp_path, files):
 def test_a_file_that_goes_bad_late_leaves_none_of_its_rows(
     tmp_path, files, save, table, monkeypatch
 ):
-    monkeypatch.setattr("heliocube.io.text.BLOCK_CHARS", 20_000)
+    monkeypatch.setattr("heliocube.io.delimited.BLOCK_CHARS", 20_000)
     monkeypatch.setattr(ingest, "BATCH_BYTES", 1)
     rows = table(3000, "64s", names=["O7to6"]).to_csv()
     store, bad = tmp_path / "s.zarr", save("bad.csv", rows + "2003-10-20")

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from heliocube.errors import InputError
-from heliocube.io import text
+from heliocube.io import delimited
 from heliocube.io.wind.columns import Header
 from heliocube.io.wind.formats.table import find, read_table
 from heliocube.io.wind.options import Options
@@ -44,7 +44,7 @@ def _units_under(labels: str, line: str) -> list[str]:
     return cells
 
 
-def _listing(path: Path, head: list[str], at: int) -> text.Table:
+def _listing(path: Path, head: list[str], at: int) -> delimited.Table:
     above = [line for line in head[max(0, at - 2) : at] if line.strip("# ")]
     labels = next((line for line in reversed(above) if not line.startswith("   ")), None)
     if labels is None:
@@ -52,7 +52,7 @@ def _listing(path: Path, head: list[str], at: int) -> text.Table:
     names, units = labels.split(), head[at].split()[1:]
     if len(units) != len(names):
         units = _units_under(labels, head[at])
-    return text.Table(path, ["", "", *names[1:]], " ", at + 1, FOOTER, ["", "", *units[1:]])
+    return delimited.Table(path, ["", "", *names[1:]], " ", at + 1, FOOTER, ["", "", *units[1:]])
 
 
 def read(path: Path, head: list[str], options: Options) -> Iterator[Records]:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from heliocube.errors import InputError
-from heliocube.io import times
+from heliocube.io import time_fields
 from heliocube.io.wind.columns import Header, Selection, select
 from heliocube.io.wind.formats.cdaweb import version_number
 from heliocube.io.wind.names import recognise
@@ -45,7 +45,7 @@ def _time(raw: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         parts = np.atleast_2d(cdfepoch.breakdown_tt2000(raw[timed])).T
         names = ("year", "month", "day", "hour", "minute", "second")
         fraction = parts[6] * 10**6 + parts[7] * 1000 + parts[8]
-        whole = times.from_fields(dict(zip(names, parts[:6], strict=True)))
+        whole = time_fields.from_fields(dict(zip(names, parts[:6], strict=True)))
         return whole + fraction.astype("m8[ns]"), timed
     milliseconds = raw.real * 1000 + raw.imag / 1e9 if raw.dtype.kind == "c" else raw
     timed = milliseconds > 0

@@ -10,7 +10,8 @@ import pyarrow as pa
 import xarray as xr
 
 from heliocube.errors import InputError
-from heliocube.io import text, times
+from heliocube.io import text, time_fields, times
+from heliocube.io.dates import Dates
 from heliocube.io.wind.columns import Header, find_time, select
 from heliocube.io.wind.options import Options, Units
 from heliocube.io.wind.records import Origin, Records
@@ -61,12 +62,12 @@ def _words(frame: pd.DataFrame, index: int) -> np.ndarray:
 
 def _stamps(column: pd.Index | pd.Series) -> np.ndarray:
     stamps = pd.DatetimeIndex(column)
-    if not times.YEARS[0] <= stamps.min().year <= stamps.max().year < times.YEARS[1]:
+    if not time_fields.YEARS[0] <= stamps.min().year <= stamps.max().year < time_fields.YEARS[1]:
         raise InputError(f"its times, {stamps.min()} to {stamps.max()}, are impossible")
     return times.nanoseconds(stamps).view("M8[ns]")
 
 
-def _time(frame: pd.DataFrame, fields: Mapping[str, int], dates: times.Dates) -> np.ndarray:
+def _time(frame: pd.DataFrame, fields: Mapping[str, int], dates: Dates) -> np.ndarray:
     first = frame.iloc[:, next(iter(fields.values()))]
     if len(fields) == 1 and first.dtype.kind == "M":
         return _stamps(first)
@@ -86,7 +87,7 @@ def read_frame(
     frame: pd.DataFrame,
     options: Options,
     origin: Origin | None = None,
-    dates: times.Dates | None = None,
+    dates: Dates | None = None,
 ) -> Iterator[Records]:
     """Read a table whose index, or one of whose columns, is the time."""
     if frame.empty:
@@ -101,7 +102,7 @@ def read_frame(
     fields = {"stamp": 0} if dated else find_time(labels, options)
     if not fields:
         raise InputError("neither its index nor a column gives the time")
-    time = _time(frame, fields, dates or times.Dates(options.day_first))
+    time = _time(frame, fields, dates or Dates(options.day_first))
     header = Header(
         labels, [str(units.get(label, "")) for label in labels], origin or Origin(source)
     )

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple, NotRequired, TypedDict
 
 from heliocube.errors import InputError
-from heliocube.io import text
+from heliocube.io import delimited
 from heliocube.io.wind.columns import Header
 from heliocube.io.wind.formats.table import marked_origin, read_table
 from heliocube.io.wind.options import Options
@@ -86,6 +86,6 @@ def read(path: Path, head: list[str], options: Options) -> Iterator[Records]:
     dataset = str(about.get("id") or about.get("x_dataset") or "")
     origin = _origin(dataset, str(about.get("resourceURL")), path, lines)
     labels, units = [column.label for column in columns], [column.unit for column in columns]
-    table = text.Table(path, labels, ",", len(lines))
+    table = delimited.Table(path, labels, ",", len(lines))
     header = Header(labels, units, origin, archived=True)
     return read_table(table, header, {"stamp": 0}, options, fills=fills)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from heliocube.errors import InputError
-from heliocube.io import times
+from heliocube.io import time_fields
 from heliocube.io.wind.columns import Header, find_time, select
 from heliocube.io.wind.options import Options
 from heliocube.io.wind.records import Origin, Records
@@ -58,7 +58,7 @@ def _records(tables: list[Stored], path: Path, options: Options) -> Iterator[Rec
     wanted = [labels[i] for i in (*time.values(), *selection.numeric)]
     for rows in spans(length, BLOCK_ROWS):
         numbers = functools.partial(_field, read(wanted, rows), labels)
-        stamps = times.from_fields({field: numbers(i) for field, i in time.items()})
+        stamps = time_fields.from_fields({field: numbers(i) for field, i in time.items()})
         yield selection.records(stamps, numbers)
 
 

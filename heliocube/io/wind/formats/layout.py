@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from heliocube.errors import InputError
-from heliocube.io import text
+from heliocube.io import headers
 from heliocube.io.wind.columns import Header
 from heliocube.io.wind.formats.table import read_table
 from heliocube.io.wind.options import Options
@@ -16,7 +16,7 @@ from heliocube.missions.description import Layout
 
 
 def _layouts(head: list[str]) -> list[tuple[Spacecraft, Layout]]:
-    first = text.first_row(head, 0)
+    first = headers.first_row(head, 0)
     row = "" if first is None else head[first].strip()
     return [
         (spacecraft, layout)
@@ -34,7 +34,7 @@ def matches(head: list[str]) -> bool:
 def read(path: Path, head: list[str], options: Options) -> Iterator[Records]:
     """Read the layout's columns. Any more at the end of a row do no harm."""
     spacecraft, layout = _layouts(head)[0]
-    table = text.headerless(path, head, layout.row)
+    table = headers.headerless(path, head, layout.row)
     if table is None or len(table.names) < layout.width:
         raise InputError(f"a row of {layout.title} has {layout.width} fields, and its first fewer")
     names = {index: name for name, (index, _) in layout.columns.items()}

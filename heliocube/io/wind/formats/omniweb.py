@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from heliocube.errors import InputError
-from heliocube.io import files, text
+from heliocube.io import files, headers
 from heliocube.io.wind.columns import Header, find_time
 from heliocube.io.wind.formats.table import read_table
 from heliocube.io.wind.names import recognise
@@ -57,7 +57,7 @@ def read(path: Path, head: list[str], options: Options) -> Iterator[Records]:
     description = description_of(path) or path
     items = [item for item in map(_ITEM.fullmatch, files.read_head(description)) if item]
     labels = [item["label"] for item in items]
-    table = text.headerless(path, head, _FIRST_ROW)
+    table = headers.headerless(path, head, _FIRST_ROW)
     if table is None or len(table.names) != len(labels):
         raise InputError(f"its rows do not have the {len(labels)} columns of {description.name}")
     header = Header(labels, origin=_origin(labels, options), archived=True)

@@ -10,7 +10,7 @@ import pyarrow as pa
 import xarray as xr
 
 from heliocube.errors import InputError
-from heliocube.io import times
+from heliocube.io.dates import Dates
 from heliocube.io.wind.formats import frame
 from heliocube.io.wind.options import Options
 from heliocube.io.wind.records import Records
@@ -20,7 +20,7 @@ def read_parquet(path: Path, options: Options) -> Iterator[Records]:
     """Read a Parquet file a block at a time."""
     from pyarrow import parquet
 
-    dates = times.Dates(options.day_first)
+    dates = Dates(options.day_first)
     try:
         with parquet.ParquetFile(path) as file:
             if not file.metadata.num_rows:

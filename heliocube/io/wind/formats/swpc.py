@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from heliocube.errors import InputError
-from heliocube.io import files, text
+from heliocube.io import files, headers
 from heliocube.io.wind.columns import Header
 from heliocube.io.wind.formats.frame import read_frame
 from heliocube.io.wind.formats.table import read_table
@@ -64,7 +64,7 @@ def read(path: Path, head: list[str], options: Options) -> Iterator[Records]:
     layout = next((names for word, names in LAYOUTS.items() if word in words), None)
     if layout is None:
         raise InputError("this NOAA list holds neither the plasma nor the magnetic field")
-    table = text.headerless(path, head, r"\d{4}\s")
+    table = headers.headerless(path, head, r"\d{4}\s")
     if table is None or len(table.names) <= STATUS + len(layout):
         raise InputError("the list has no whole row")
     labels = [""] * STATUS + ["qf_all", *layout]

@@ -10,7 +10,8 @@ from pathlib import Path
 import numpy as np
 
 from heliocube.errors import InputError
-from heliocube.io import text, times
+from heliocube.io import delimited, headers, text, time_fields
+from heliocube.io.dates import Dates, DayOrMonthError, looks_like_date
 from heliocube.io.wind import names
 from heliocube.io.wind.columns import Header, find_time, select
 from heliocube.io.wind.options import Options
@@ -32,7 +33,7 @@ def marked_origin(lines: Sequence[str]) -> Origin:
     return Origin()
 
 
-def _look_ahead(table: text.Table, time: Mapping[str, int], dates: times.Dates) -> None:
+def _look_ahead(table: delimited.Table, time: Mapping[str, int], dates: Dates) -> None:
     """Read on until some date shows whether the day or the month comes first."""
     for rows in table.blocks(list(time.values())):
         with contextlib.suppress(text.CellError):
@@ -55,7 +56,7 @@ def _words(rows: text.Rows, index: int) -> np.ndarray:
 
 
 def read_table(
-    table: text.Table,
+    table: delimited.Table,
     header: Header,
     time: Mapping[str, int],
     options: Options,
@@ -66,36 +67,36 @@ def read_table(
     if not time:
         raise InputError("no column gives the time; name one with the columns option")
     selection = select(header, time.values(), options)
-    dates = times.Dates(options.day_first)
-    strings = [index for field, index in time.items() if field in times.TEXT_FIELDS]
+    dates = Dates(options.day_first)
+    strings = [index for field, index in time.items() if field in time_fields.TEXT_FIELDS]
     for rows in table.blocks(strings + selection.worded, [*time.values(), *selection.numeric]):
         with rows.located():
             try:
                 stamps = dates.of_rows(rows, time)
-            except times.DayOrMonthError:
+            except DayOrMonthError:
                 _look_ahead(table, time, dates)
                 stamps = dates.of_rows(rows, time)
             records = selection.records(stamps, functools.partial(_numbers, rows, fills or {}))
         yield from selection.by_source(records, functools.partial(_words, rows))
 
 
-def find(path: Path, head: list[str], options: Options) -> tuple[text.Table, dict[str, int]]:
+def find(path: Path, head: list[str], options: Options) -> tuple[delimited.Table, dict[str, int]]:
     """Find a table by the names in its header, and the columns of its time."""
 
     def score(cells: list[str]) -> int:
         meanings = [names.recognise(cell, options.columns)[0] for cell in cells[:_SCORED_CELLS]]
         return sum(meaning is not None for meaning in meanings) + len(find_time(cells, options))
 
-    table = text.find_table(path, head, score)
+    table = headers.find_table(path, head, score)
     if table is None:
         cause = "it is in no known solar-wind format, and no header names a time and a variable"
         if _BARE_LISTING.match(head[0]):
             cause += f"; an OMNIWeb listing needs {path.stem}.fmt beside it"
         raise InputError(cause)
-    below = text.first_row(head, table.start)
-    row = [] if below is None else text.split(head[below], table.delimiter)
+    below = headers.first_row(head, table.start)
+    row = [] if below is None else headers.split(head[below], table.delimiter)
     time = find_time(table.names, options)
-    dated = [i for i, cell in enumerate(row) if times.looks_like_date(cell)]
+    dated = [i for i, cell in enumerate(row) if looks_like_date(cell)]
     if len(dated) == 1 and time.keys() <= {"stamp"} and time.get("stamp") != dated[0]:
         # The dates stand under a name that we do not know, or under none.
         has_clock = time and ":" not in row[dated[0]]
