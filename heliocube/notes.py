@@ -125,7 +125,8 @@ class Remarks:
         if len(self.skipped) == 1:
             warn(f"Skipped {self.skipped[0]}")
         elif self.skipped:
-            warn(f"Skipped {first_few(self.skipped, 1, ' (')}, in attrs['skipped'])")
+            more = len(self.skipped) - 1
+            warn(f"Skipped {self.skipped[0]} (and {more:,} more, in attrs['skipped'])")
 
     def attrs(self) -> dict[str, list[str]]:
         """Return both lists, as the attributes of a cube or table."""

@@ -38,7 +38,7 @@ def read_each(
 def finished(frames: Sequence[pd.DataFrame], by: list[str], remarks: Remarks) -> pd.DataFrame:
     """Join tables in order of `by`, and tell of what was skipped."""
     table = pd.concat(frames, ignore_index=True).sort_values(by, kind="stable", ignore_index=True)
-    table.attrs = {"skipped": remarks.skipped, "notes": remarks.notes}
+    table.attrs = remarks.attrs()
     remarks.warn_of_skipped()
     return table
 

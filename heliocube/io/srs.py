@@ -137,7 +137,7 @@ def _report(name: str, content: str, remarks: Remarks) -> _Report:
         if group := _GROUP.fullmatch(line):
             lines.append(_Line(day, *group.groups("")))
         elif not _NO_GROUP.match(line):
-            remarks.skipped.append(f"{name}: line {number}: {line.strip()[:60]!r} is not a region")
+            remarks.skip(name, f"line {number}: {line.strip()[:60]!r} is not a region")
     return _Report(day, "CORRECTED" in heading, lines)
 
 

@@ -37,7 +37,8 @@ def check(url: Location) -> str:
     faults, chunks = [], 0
     for array in snapshot.arrays():
         found, count = _array_faults(snapshot, array)
-        faults += [first_few(found, 1, ", ")] if found else []
+        if found:
+            faults.append(first_few(found, 1))
         chunks += count
     is_moving = folder.exists(COMMITTED)
     if not is_moving and snapshot.root.ledgers is not None:

@@ -32,9 +32,8 @@ _NO_FLUSH = (errno.EINVAL, errno.ENOTSUP, errno.EACCES, errno.EBADF)
 def _file_system(name: str) -> tuple[fsspec.AbstractFileSystem, str]:
     # fsspec would take "a::b" for a chain of file systems, and "data:2003" for a protocol.
     if "://" not in name or name.startswith("file://"):
-        return LocalFileSystem(), Path(
-            name.removeprefix("file://")
-        ).expanduser().absolute().as_posix()
+        path = Path(name.removeprefix("file://")).expanduser().absolute()
+        return LocalFileSystem(), path.as_posix()
     if "::" in name:
         raise InputError(f"{name}: a URL with '::' cannot be used; give the plain address")
     try:

@@ -126,9 +126,8 @@ class Snapshot:
         self.require_current()
         if content is None and chunk in self._certain_chunks(array):
             raise self._damage(array, chunk, "is missing")
-        if content is not None and not _unpacks(
-            content, self.root.nodes[array]["codecs"][-1]["name"]
-        ):
+        codec = self.root.nodes[array]["codecs"][-1]["name"]
+        if content is not None and not _unpacks(content, codec):
             raise self._damage(array, chunk, "cannot be decompressed")
         return content
 

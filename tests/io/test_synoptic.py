@@ -102,6 +102,8 @@ def test_maps_out_keep_the_place_and_come_back(tmp_path):
     xr.testing.assert_equal(again.drop_vars("source_file"), maps.drop_vars("source_file"))
     with pytest.raises(hc.InputError, match="no map of rotation"):
         synoptic.to_map(maps, time="1999-01-01")
+    with pytest.raises(hc.InputError, match="no map at position 2101"):
+        synoptic.to_map(maps, "Br", 2101)
 
 
 def test_ingest_in_any_order_and_twice(tmp_path):

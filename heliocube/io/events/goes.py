@@ -55,8 +55,7 @@ def read(path: Path, remarks: Remarks) -> pd.DataFrame:
             if row := _ROW.match(line.rstrip().upper().ljust(85)):
                 found.append(row.groups())
             elif line[:1].isdigit():
-                fault = f"line {number} is cut off or has no flare class"
-                remarks.skipped.append(f"{path.name}: {fault}")
+                remarks.skip(path.name, f"line {number} is cut off or has no flare class")
     if not found:
         raise InputError("it has no whole row")
     rows = text.Rows.of(found, _ROW.groups)

@@ -1,14 +1,12 @@
 """Reading event lists of any format into one table."""
 
-import tempfile
-import zipfile
 from pathlib import Path
 from typing import get_args
 
 import pandas as pd
 
 from heliocube.errors import InputError, choose
-from heliocube.io import catalog, files
+from heliocube.io import catalog, files, workbooks
 from heliocube.io.dates import Dates
 from heliocube.io.events import goes, richardson_cane, table
 from heliocube.io.events.faults import sound_rows
@@ -26,15 +24,10 @@ def _text(path: Path, dates: Dates, remarks: Remarks) -> Listing:
 
 
 def _workbook(path: Path, dates: Dates, remarks: Remarks) -> Listing:
-    """Read the first sheet as the CSV that a spreadsheet would save."""
-    try:
-        sheet = pd.read_excel(path, header=None, dtype=str, engine="openpyxl")
-    except (zipfile.BadZipFile, KeyError) as error:
-        raise InputError("the workbook is cut off or damaged") from error
-    with tempfile.TemporaryDirectory() as folder:
-        saved = Path(folder, path.name)
-        sheet.to_csv(saved, header=False, index=False)
-        return _text(saved, dates, remarks)
+    """Read the first sheet."""
+    for sheet in workbooks.sheets(path):
+        return _text(sheet.path, dates, remarks)
+    raise InputError("the workbook has no sheet")
 
 
 def _of_kind(events: pd.DataFrame, kind: Kind) -> pd.DataFrame:
@@ -58,7 +51,8 @@ def _read(
         events = _of_kind(events, kind)
     if spacecraft:
         events = seen_by(events, spacecraft)
-    remarks.skipped.extend(f"{path.name}: {fault}" for fault in faults)
+    for fault in faults:
+        remarks.skip(path.name, fault)
     for note in notes:
         remarks.note(f"{path.name}: {note}")
     return events

@@ -44,6 +44,8 @@ def to_map(
     fields = _fields(maps, variable)
     held = fields["rotation"].to_numpy()
     if isinstance(time, int | np.integer):
+        if not -held.size <= time < held.size:
+            raise InputError(f"there is no map at position {time}; rotation= takes a rotation")
         rotation = int(held[time])
     elif time is not None:
         rotation = int(earth_ephemeris(to_time(time)).carrington_rotation)

@@ -95,9 +95,9 @@ def scan(paths: MapInputs, remarks: Remarks, kind: str | None = None) -> list[Ch
     charts: dict[int, Chart] = {}
     for chart in found:
         if chart.kind != kind:
-            remarks.skipped.append(f"{chart.name}: is {chart.kind}, but the cube is {kind}")
+            remarks.skip(chart.name, f"is {chart.kind}, but the cube is {kind}")
         elif (first := charts.setdefault(chart.rotation, chart)) is not chart:
-            remarks.skipped.append(f"{chart.name}: rotation {chart.rotation} is in {first.name}")
+            remarks.skip(chart.name, f"rotation {chart.rotation} is in {first.name}")
         elif chart.turn:
             remarks.note(f"{chart.name}: spans two rotations, and is filed under {chart.rotation}")
     if not charts:

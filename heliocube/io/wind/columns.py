@@ -196,9 +196,9 @@ def _inferred(header: Header, unread: list[int], known: Collection[str]) -> dict
     bare = {}
     for index in unread:
         for name, unit in readings(header.labels[index]):
-            bare[name.lower() if len(name) > 1 else name] = Column(
-                index, unit or header.unit(index)
-            )
+            # A lone letter keeps its case, since t is more often the time.
+            label = name.lower() if len(name) > 1 else name
+            bare[label] = Column(index, unit or header.unit(index))
     found = {}
     frames = [frame for frame in ("GSE", "GSM") if B_VECTORS[frame][2] in known]
     if not frames and header.archived:

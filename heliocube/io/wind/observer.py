@@ -54,9 +54,8 @@ def _describe(pieces: Sequence[Piece]) -> str:
     elif not distances:
         where = "away from Earth"
     else:
-        where = (
-            "at " + " to ".join(dict.fromkeys(f"{f(distances):.2g}" for f in (min, max))) + " AU"
-        )
+        nearest, farthest = f"{min(distances):.2g}", f"{max(distances):.2g}"
+        where = f"at {nearest} AU" if nearest == farthest else f"at {nearest} to {farthest} AU"
     return f"{who} {where} ({_files(pieces)})"
 
 

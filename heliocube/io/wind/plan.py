@@ -118,7 +118,9 @@ def _choose_units(groups: list[Group], cautions: list[str]) -> dict[str, str]:
 def _scaled(groups: list[Group]) -> tuple[str, ...]:
     scaled = {name: group for group in groups for name in group.origin.scaled}
     for group in groups:
-        for name in sorted(scaled.keys() & set(group.names) - set(group.origin.scaled)):
+        unscaled = set(group.names) - set(group.origin.scaled)
+        if mixed := unscaled & scaled.keys():
+            name = min(mixed)
             raise InputError(
                 f"{name} is scaled to 1 AU in {scaled[name].files} and not in {group.files}; "
                 "merge them first, and scale the result"

@@ -1,15 +1,13 @@
 """Tables that pandas or xarray open: Parquet, Excel workbooks and netCDF."""
 
-import tempfile
-import zipfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-import pandas as pd
 import pyarrow as pa
 import xarray as xr
 
 from heliocube.errors import InputError
+from heliocube.io import workbooks
 from heliocube.io.dates import Dates
 from heliocube.io.wind.formats import frame
 from heliocube.io.wind.options import Options
@@ -43,23 +41,12 @@ def read_netcdf(path: Path, options: Options) -> Iterator[Records]:
 
 def read_workbook(
     path: Path, options: Options, read_text: Callable[[Path, Options], Iterator[Records]]
-) -> Iterator[Records]:
-    """Read the first sheet that holds wind. It goes through text, whose reader finds the header."""
-    try:
-        with path.open("rb") as file:
-            sheets = pd.read_excel(file, None, header=None, dtype=object, engine="openpyxl")
-    except (zipfile.BadZipFile, KeyError, ValueError, OSError) as error:
-        raise InputError("it is a zip file, but not a whole Excel workbook") from error
+) -> list[Records]:
+    """Read the first sheet that holds wind. If none does, tell what is wrong with the largest."""
     faults = []
-    with tempfile.TemporaryDirectory() as folder:
-        for name, sheet in sheets.items():
-            copy = Path(folder, "sheet.csv")
-            sheet.to_csv(copy, header=False, index=False)
-            try:
-                records = list(read_text(copy, options))
-            except InputError as error:
-                faults.append((sheet.size, f"sheet {name}: {error}"))
-                continue
-            yield from records
-            return
+    for sheet in workbooks.sheets(path):
+        try:
+            return list(read_text(sheet.path, options))
+        except InputError as error:
+            faults.append((sheet.size, f"sheet {sheet.name}: {error}"))
     raise InputError(max(faults, default=(0, "the workbook has no sheet"))[1])

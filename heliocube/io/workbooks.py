@@ -1,0 +1,33 @@
+"""Excel workbooks, which go through the readers of text so that those find the header."""
+
+import tempfile
+import zipfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import pandas as pd
+
+from heliocube.errors import InputError
+
+
+class Sheet(NamedTuple):
+    """A sheet's name, its number of cells, and a CSV file of it, named as the workbook is."""
+
+    name: str
+    size: int
+    path: Path
+
+
+def sheets(workbook: Path) -> Iterator[Sheet]:
+    """Save each sheet as a spreadsheet would. Its file lasts until the next sheet is asked for."""
+    with tempfile.TemporaryDirectory() as folder, workbook.open("rb") as file:
+        copy = Path(folder, workbook.name)
+        try:
+            with pd.ExcelFile(file, engine="openpyxl") as book:
+                for name in book.sheet_names:
+                    cells = book.parse(name, header=None, dtype=object)
+                    cells.to_csv(copy, header=False, index=False)
+                    yield Sheet(str(name), cells.size, copy)
+        except (zipfile.BadZipFile, KeyError, ValueError, OSError) as error:
+            raise InputError("it is not a whole Excel workbook") from error
