@@ -26,7 +26,7 @@ def sheets(workbook: Path) -> Iterator[Sheet]:
         try:
             with pd.ExcelFile(file, engine="openpyxl") as book:
                 for name in book.sheet_names:
-                    cells = book.parse(name, header=None, dtype=object)
+                    cells = pd.read_excel(book, name, header=None, dtype=object)
                     cells.to_csv(copy, header=False, index=False)
                     yield Sheet(str(name), cells.size, copy)
         except (zipfile.BadZipFile, KeyError, ValueError, OSError) as error:
