@@ -146,3 +146,20 @@ def test_a_map_replaced_after_opening_is_never_read(tmp_path):
     other.replace(tmp_path / "a.fits")
     with pytest.raises(hc.InputError, match="has changed since it was opened; reopen"):
         maps.compute()
+
+
+def test_maps_that_prove_unreadable_are_left_out_of_their_batch(tmp_path):
+    files = [
+        write_map(tmp_path / f"{n}.fits", n, np.full((36, 72), n, np.float32))
+        for n in range(2100, 2107)
+    ]
+    maps = read_synoptic(files)
+    for path in files[0], files[4]:
+        os.utime(path, (0, 0))
+    done = synoptic.ingest_synoptic(maps, tmp_path / "maps.zarr")
+    first, second = done["skipped"]
+    assert "2100.fits" in first
+    assert "2104.fits" in second
+    stored = synoptic.open_synoptic(tmp_path / "maps.zarr")
+    assert stored["rotation"].values.tolist() == [2101, 2102, 2103, 2105, 2106]
+    assert (stored["Br"] == stored["rotation"]).all()

@@ -1,6 +1,6 @@
 """Stores of synoptic maps, in order of arrival."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Final
 
 import numpy as np
@@ -87,12 +87,23 @@ def ingest_synoptic(
     )
 
 
+def _sound_fields(
+    fields: xr.Variable, first: int, remarks: Remarks
+) -> Iterator[tuple[int, np.ndarray]]:
+    """Yield the position and values of each map that can be read, finding the others by halving."""
+    try:
+        yield from enumerate(fields.to_numpy(), first)
+    except InputError as error:
+        if half := len(fields) // 2:
+            yield from _sound_fields(fields[:half], first, remarks)
+            yield from _sound_fields(fields[half:], first + half, remarks)
+        else:
+            remarks.skipped.append(str(error))
+
+
 def readable(maps: xr.Dataset, remarks: Remarks) -> xr.Dataset:
     """Read some maps into memory, leaving out those whose pixels prove damaged."""
-    fields = {}
-    for position in range(maps.sizes["rotation"]):
-        with remarks.skipping():
-            fields[position] = maps["Br"].variable[position].to_numpy()
+    fields = dict(_sound_fields(maps["Br"].variable, 0, remarks))
     kept = maps.isel(rotation=list(fields))
     values = np.reshape(list(fields.values()), kept["Br"].shape).astype(np.float32)
     return kept.assign(Br=kept["Br"].copy(data=values))
