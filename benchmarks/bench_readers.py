@@ -69,9 +69,8 @@ def pandas_parquet(path):
     return pd.read_parquet(path).asfreq("1h")
 
 
-def compare(work, ours, peer_name, peer, name, repeat=5, target=2):
-    seconds, cube = best(ours, repeat)
-    peer_seconds, table = best(peer, repeat)
+def compare(work, ours, peer_name, peer, name, repeat=15, target=2):
+    (seconds, cube), (peer_seconds, table) = in_turns([ours, peer], repeat)
     error = abs(float(cube[name].mean()) / table[name].mean() - 1)
     return Row(
         work, seconds, peer_name, peer_seconds, target, f"mean {name} differs by {error:.0e}"
@@ -125,7 +124,7 @@ def simulated(folder):
     path, store = folder / "wind.csv", folder / "wind.zarr"
     write_csv(path, 700_000)
     ours, peer = lambda: hc.read_wind(path), lambda: pandas_csv(path, "64s")
-    yield compare("read_wind, random CSV, 700,000 x 8", ours, "pandas", peer, "Bmag", 2)
+    yield compare("read_wind, random CSV, 700,000 x 8", ours, "pandas", peer, "Bmag", 4)
 
     def ingest():
         shutil.rmtree(store, ignore_errors=True)

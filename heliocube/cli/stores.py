@@ -6,7 +6,6 @@ from typing import Annotated
 from typer import Argument, Option
 
 from heliocube.cli import options as o
-from heliocube.cli.job import job
 from heliocube.cli.output import Ending, conclude, say
 from heliocube.notes import counted
 
@@ -25,6 +24,11 @@ def ingest(
     scheduler: o.Scheduler = None,
 ) -> None:
     """Create or extend a store of solar wind, images or synoptic maps."""
+    from heliocube.io import cubes
+    from heliocube.store import kind_of
+    from heliocube.workflows.cluster import computing
+    from heliocube.workflows.progress import progress, track
+
     options = o.reading(
         quality,
         columns,
@@ -34,11 +38,7 @@ def ingest(
         day_first=day_first,
         swics=swics,
     )
-    with job(workers, scheduler):
-        from heliocube.io import cubes
-        from heliocube.store import kind_of
-        from heliocube.workflows.progress import track
-
+    with computing(workers, scheduler), progress():
         done = cubes.ingest(inputs, store, track=partial(track, description="Reading"), **options)
     if isinstance(done["added"], list):  # The wind's files are named, and images only counted.
         added = counted(len(done["added"]), "file")

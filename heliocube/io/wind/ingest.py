@@ -20,14 +20,14 @@ from heliocube.io.wind import format1, merge, stamps, stored_cube
 from heliocube.io.wind.log import Log
 from heliocube.io.wind.options import Options, ReadOptions
 from heliocube.io.wind.plan import Plan, make_plan
-from heliocube.io.wind.read import Input, WindInputs, list_inputs, read_pieces
+from heliocube.io.wind.read import Input, WindInputs, list_inputs, read_each, read_pieces
 from heliocube.io.wind.records import Piece, Samples
 from heliocube.notes import Remarks
-from heliocube.parallel import threaded
 from heliocube.store import Location, provenance, root_attrs, transaction
 
 CHUNK_ROWS = 2**17
-BATCH_BYTES = 2**22
+# The files that are read side by side, and held in memory together.
+BATCH_BYTES = 2**24
 # What is read between commits, and so the most that a kill can cost.
 PACKS_PER_COMMIT = 32
 # Gzip, Parquet and Excel hide a file's real size, which is seldom more than this many times theirs.
@@ -147,7 +147,7 @@ class _Reading:
     def packs(self, items: Iterable[Input]) -> Iterator[None]:
         """Read the inputs, pausing each time that the log has written a pack of samples."""
         for batch in _batches(items):
-            results = threaded(self._read_whole if len(batch) > 1 else self._open, batch)
+            results = read_each(self._read_whole if len(batch) > 1 else self._open, batch)
             for item, result in zip(batch, results, strict=True):
                 if isinstance(result, InputError):
                     self.failures.append(str(result))

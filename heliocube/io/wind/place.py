@@ -1,5 +1,6 @@
 """The observer's place, as coordinates on time."""
 
+import math
 from collections.abc import Mapping
 
 import numpy as np
@@ -63,14 +64,15 @@ def track(time: np.ndarray, values: Mapping[str, np.ndarray]) -> list[Fix]:
     if not rows.size:
         return []
     starts = np.flatnonzero(np.diff(time[rows] // _FIX_EVERY)) + 1
-    return [
-        Fix(int(time[row]), *(_number(column, row) for column in columns))
-        for row in rows[np.unique([0, *starts, len(rows) - 1])]
-    ]
+    rows = rows[np.unique([0, *starts, len(rows) - 1])]
+    return list(map(Fix, time[rows].tolist(), *(_rounded(column, rows) for column in columns)))
 
 
-def _number(column: np.ndarray | None, row: int) -> float | None:
-    return None if column is None or np.isnan(column[row]) else round(float(column[row]), 3)
+def _rounded(column: np.ndarray | None, rows: np.ndarray) -> list[float | None]:
+    if column is None:
+        return [None] * len(rows)
+    values = column[rows].astype(np.float64).round(3).tolist()
+    return [None if math.isnan(value) else value for value in values]
 
 
 def interpolate(

@@ -1,8 +1,8 @@
 """Read wind files into memory."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias, TypeVar
 
 import pandas as pd
 import xarray as xr
@@ -19,6 +19,10 @@ from heliocube.io.wind.records import Piece, Samples
 from heliocube.notes import Remarks
 from heliocube.parallel import threaded
 
+# Smaller files cost mostly Python's own time, for which threads would only fight.
+THREADED_BYTES = 2**17
+
+T = TypeVar("T")
 WindInput: TypeAlias = PathLike | pd.DataFrame | xr.Dataset | TimeSeries
 WindInputs: TypeAlias = WindInput | Iterable[WindInput]
 
@@ -44,6 +48,14 @@ def list_inputs(given: WindInputs, remarks: Remarks) -> list[Input]:
         *(Input(path.name, path) for path in files),
         *(Input(f"table {i}", table) for i, table in enumerate(tables, 1)),
     ]
+
+
+def read_each(read: Callable[[Input], T], items: Sequence[Input]) -> list[T]:
+    """Apply `read` to each input, on every core unless they are small files."""
+    sizes = [item.content.stat().st_size for item in items if isinstance(item.content, Path)]
+    if sum(sizes) < THREADED_BYTES * len(sizes):
+        return [read(item) for item in items]
+    return threaded(read, items)
 
 
 def read_pieces(item: Input, options: Options) -> Iterator[tuple[Piece, Samples]]:
@@ -137,7 +149,7 @@ def read_wind(
             return error
 
     remarks, pieces, samples = Remarks(), [], {}
-    for position, result in enumerate(threaded(read, list_inputs(paths, remarks))):
+    for position, result in enumerate(read_each(read, list_inputs(paths, remarks))):
         if isinstance(result, InputError):
             remarks.skipped.append(str(result))
             continue

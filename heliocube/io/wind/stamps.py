@@ -105,7 +105,7 @@ def cadence(time: np.ndarray) -> Cadence:
     # A low quantile: gaps only lengthen steps, and a few stray short ones must not count.
     low = (len(steps) - 1) // 10
     step = int(np.partition(steps, low)[low])
-    common = int(np.gcd.reduce(steps))
+    common = int(np.gcd.reduce(steps[steps != step], initial=step))
     if common < step and _is_thinned(steps, step, common):
         step = common
     elif step > SECOND and not _nominal(step):

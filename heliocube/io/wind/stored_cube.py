@@ -13,7 +13,7 @@ from heliocube.io.wind import merge
 from heliocube.io.wind.log import Log, Published, codec
 from heliocube.io.wind.plan import Plan
 from heliocube.io.wind.stamps import bins
-from heliocube.parallel import spans
+from heliocube.parallel import spans, threaded
 from heliocube.store import TIME_ENCODING
 from heliocube.variables import UNCLASSIFIED
 
@@ -89,6 +89,8 @@ def _array(
         dimension_names=["time"],
         attributes=attrs,
         overwrite=held is not None,
+        # Looking for a chunk that is all NaN takes longer than compressing it.
+        config={"write_empty_chunks": True},
     )
     if kept is not None:
         array[: len(kept)] = kept
@@ -118,11 +120,16 @@ def update(target: Store, plan: Plan, log: Log, chunk_rows: int) -> None:
     unused, runs = merge.Unused(), [slice(0, plan.length)]
     if unchanged:
         unused, runs = before.unused, _touched(plan, before.calls, old_length, chunk)
-    for rows in _by_chunk(runs, chunk):
-        if unchanged and rows.start < old_length:
-            unused -= merge.fill(earlier, log.load, rows)[1]
+
+    def rewrite(rows: slice) -> merge.Unused:
+        """Write some rows, and return how many more samples they leave unused than before."""
         cube, in_rows = merge.fill(plan, log.load, rows)
-        unused += in_rows
         for name, values in cube.items():
             arrays[name][rows] = values.view(arrays[name].dtype)
+        if unchanged and rows.start < old_length:
+            return in_rows - merge.fill(earlier, log.load, rows)[1]
+        return in_rows
+
+    # No two of these share a chunk, so no two threads write one file.
+    unused = sum(threaded(rewrite, _by_chunk(runs, chunk)), unused)
     log.published = Published(before.calls + 1, _layout(plan), unused)
