@@ -13,7 +13,7 @@ from heliocube import store, variables
 from heliocube.aliases import Attributes, Duration
 from heliocube.errors import InputError
 from heliocube.learn.protocols import Clusterer
-from heliocube.missions.spacecraft.ace import SWICS_ANOMALY
+from heliocube.models import wind_swics
 from heliocube.models.base import Model, child, pack, unpack
 from heliocube.models.clusters import Clusters, label_attrs
 from heliocube.models.embedding import Embedding
@@ -23,12 +23,10 @@ from heliocube.models.table import Table
 from heliocube.models.wind_classes import Experience, Grouping
 from heliocube.notes import warn
 from heliocube.parallel import with_own_tasks
-from heliocube.variables.wind_measured import SWICS
 from heliocube.wind.calibration import Calibration
 from heliocube.wind.families import pressure_of
 from heliocube.wind.feature_sets import FeatureSet, duration_text
 from heliocube.wind.place import near_earth, with_source
-from heliocube.wind.series import Clock
 
 if TYPE_CHECKING:
     from heliocube.models.som_plots import SomPlots
@@ -55,17 +53,6 @@ class Record(TypedDict):
     medians: dict[str, list[float | None]]
     #: The adjusted Rand index between fits on alternate `months`, if a job measured it.
     stability: NotRequired[dict[str, float]]
-
-
-def swics_versions(ds: xr.Dataset, features: FeatureSet) -> list[str]:
-    """Return the versions of SWICS behind the features, by the dates and the reader's note."""
-    used = {variable.name for variable in SWICS}.intersection(features.inputs(ds), ds)
-    if not used or ds.attrs.get("simulated") or not ds.sizes["time"]:
-        return []
-    by_date = ["1.1" if time < SWICS_ANOMALY else "2.0" for time in Clock(ds).times[[0, -1]]]
-    found = ds.attrs["swics_version"].split("+") if "swics_version" in ds.attrs else by_date
-    # Processing version 3.0 agrees with 1.1 in the charge states, but not in Fe/O.
-    return sorted({"1.1" if v == "3.0" and "FetoO" not in used else v for v in found})
 
 
 def _locate(
@@ -222,12 +209,8 @@ class WindClassifier(Model, name="wind"):
             and has -1 for the other two.
         """
         result = self._classify(ds)
-        fitted, found = self.record["swics"], swics_versions(ds, self.features)
-        if fitted and set(found) - set(fitted):
-            warn(
-                f"the model was fitted on SWICS {' and '.join(fitted)}, and the data are from "
-                f"SWICS {' and '.join(found)}, whose composition differs; fit each on its own"
-            )
+        versions = wind_swics.versions(ds, self.features.inputs(ds))
+        wind_swics.warn_if_new(versions, self.record["swics"])
         if self.calibration:
             result = result.assign(self.calibration.predict(_classified_nodes(result)))
         result = result.assign({name: with_source(array, ds) for name, array in result.items()})

@@ -15,6 +15,7 @@ from heliocube.learn.knee import NoKneeError
 from heliocube.learn.moments import Scale, Scaler
 from heliocube.learn.rows import Rows, require_rows
 from heliocube.learn.som import SOM
+from heliocube.models import wind_swics
 from heliocube.models.clusters import Clusters
 from heliocube.models.registry import (
     CLUSTERERS,
@@ -26,10 +27,9 @@ from heliocube.models.registry import (
 )
 from heliocube.models.som import SelfOrganizingMap
 from heliocube.models.table import Table
-from heliocube.models.wind import Record, WindClassifier, swics_versions
-from heliocube.models.wind_classes import Experience, Grouping
+from heliocube.models.wind import Record, WindClassifier
+from heliocube.models.wind_classes import Experience, Grouping, majority, split, tally
 from heliocube.models.wind_settings import SETTINGS, Preset, Settings, settings_for
-from heliocube.notes import warn
 from heliocube.wind import families
 from heliocube.wind.feature_sets import Features, FeatureSet, Smoothing, best_covered
 
@@ -77,11 +77,8 @@ class Training:
         counted = f"{usable:,} usable of {len(rows):,}"
         if len(sample) < usable:
             counted += f"; fitted on an even sample of {len(sample):,}"
-        if len(versions := swics_versions(ds, chosen)) > 1:
-            warn(
-                "the data span the SWICS anomaly of 2011-08-23, after which composition is not "
-                "comparable; fit each side on its own"
-            )
+        versions = wind_swics.versions(ds, chosen.inputs(ds))
+        wind_swics.warn_if_pooled(versions)
         chosen = replace(chosen, optional=settings.fill_gaps)
         return cls(chosen, features, signs, counted, notes, versions)
 
@@ -169,22 +166,22 @@ class Training:
                 inputs, unfitted(CLUSTERERS[settings.clusterer], options, seed).fit(measured)
             )
             classes = np.arange(core.n_clusters)
-        tallies = families.tally(classes[_units(core, rows)], classes.max() + 1, self.signs)
-        return core, Grouping(classes, families.majority(tallies))
+        tallies = tally(classes[_units(core, rows)], classes.max() + 1, self.signs)
+        return core, Grouping(classes, majority(tallies))
 
     def _by_family(
         self, core: SelfOrganizingMap, rows: Rows, settings: Settings, count: int
     ) -> Grouping:
         """Give each node the family of most of its samples, and divide the families."""
         som, units = core.estimator, _units(core, rows)
-        tallies = families.tally(units, som.lattice.size, self.signs)
-        family = families.majority(som.lattice.smooth(tallies, 1.0))
+        tallies = tally(units, som.lattice.size, self.signs)
+        family = majority(som.lattice.smooth(tallies, 1.0))
         speed = self.signs["proton_speed"].values
         # Composition and field drift with the solar cycle, so they would divide the years.
         by_speed = settings.auto and np.isfinite(speed).any()
         traits = _node_means(som, units, np.log(speed)) if by_speed else som.weights_
         rng = np.random.default_rng(settings.random_state)
-        classes = families.split(traits, tallies[:, -1], family, count, rng)
+        classes = split(traits, tallies[:, -1], family, count, rng)
         of_class = [family[classes == number][0] for number in range(classes.max() + 1)]
         return Grouping(classes, np.array(of_class))
 

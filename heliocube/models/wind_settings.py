@@ -96,14 +96,14 @@ class Changes(TypedDict, total=False):
 
 
 def settings_for(
-    preset: Preset = "default",
+    preset: Preset | None = None,
     *,
     reducer_options: Mapping[str, Json] | None = None,
     clusterer_options: Mapping[str, Json] | None = None,
     **changes: Unpack[Changes],
 ) -> Settings:
-    """Return a preset with those of `changes` that are not None."""
-    settings = PRESETS[choose("preset", preset, PRESETS)]
+    """Return a preset, or the default, with those of `changes` that are not None."""
+    settings = PRESETS[choose("preset", "default" if preset is None else preset, PRESETS)]
     given = {name: value for name, value in changes.items() if value is not None}
     for name in given:
         choose("each setting", name, SETTINGS.parameters)

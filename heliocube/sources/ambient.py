@@ -16,7 +16,7 @@ from heliocube.missions import near_earth
 from heliocube.parallel import with_own_tasks
 from heliocube.sources.charts import Chart, chart_of, whole_maps
 from heliocube.sources.corona import SOURCE_SURFACE, Corona, require_solver
-from heliocube.wind.ballistic import backmap
+from heliocube.wind.ballistic import TRAVEL_ERROR, backmap
 from heliocube.wind.place import PLACE, require_place
 from heliocube.wind.sectors import field_components, polarity
 from heliocube.wind.series import Clock, Columns, along_time
@@ -175,7 +175,7 @@ def _over_rotations(
     return da.Array(layers, name, ((len(TRACED),), sizes), meta=np.empty((0, 0), np.float32))
 
 
-def on_source_surface(ds: xr.Dataset, travel_error: float = 0.15) -> xr.Dataset:
+def on_source_surface(ds: xr.Dataset, travel_error: float = TRAVEL_ERROR) -> xr.Dataset:
     """Return ``wind.backmap()``, and refuse a cube whose place gives it no longitudes."""
     if not near_earth(ds):
         require_place(ds, PLACE, "finding sources")
@@ -204,7 +204,7 @@ def footpoints(
     maps: xr.Dataset | Paths,
     *,
     source_surface: float = SOURCE_SURFACE,
-    travel_error: float = 0.15,
+    travel_error: float = TRAVEL_ERROR,
 ) -> xr.Dataset:
     """Trace each sample to the photosphere: ballistically, and then along a potential field.
 

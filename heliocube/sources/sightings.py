@@ -64,6 +64,8 @@ class Sightings:
         self.day = in_days(time[order])
         self.latitude = np.asarray(regions["latitude"], float)[order]
         self.longitude = _carrington_longitude(regions, time)[order]
+        self._sine = np.sin(np.radians(self.latitude))
+        self._cosine = np.cos(np.radians(self.latitude))
         self._drift = rotation_rate(self.latitude, synodic=False) - CARRINGTON_RATE
 
         keys = {name: np.asarray(regions[name]) for name in KEYS if name in regions}
@@ -92,18 +94,23 @@ class Sightings:
         """
         frame = self._frames[((self._frames[1:] + self._frames[:-1]) / 2).searchsorted(day)]
         row, stop = self.day.searchsorted(frame, "left"), self.day.searchsorted(frame, "right")
-        best, least = np.full(len(day), -1), np.full(len(day), np.inf)
-        # All the places step through their frames' rows together.
+        best, greatest = np.full(len(day), -1), np.full(len(day), -np.inf)
+        sine, cosine = np.sin(np.radians(latitude)), np.cos(np.radians(latitude))
+        # All the places step through their frames' rows together. They compare the cosines of
+        # the angles, which cost far less than the angles.
         active = np.flatnonzero((np.abs(day - frame) <= tolerance) & (row < stop))
         while len(active):
             at = row[active]
-            there = self.latitude[at], self.longitude_on(at, day[active])
-            apart = angular_distance(latitude[active], longitude[active], *there)
-            closer = apart < least[active]
-            best[active[closer]], least[active[closer]] = at[closer], apart[closer]
+            across = np.cos(np.radians(longitude[active] - self.longitude_on(at, day[active])))
+            nearness = sine[active] * self._sine[at] + cosine[active] * self._cosine[at] * across
+            closer = nearness > greatest[active]
+            best[active[closer]], greatest[active[closer]] = at[closer], nearness[closer]
             row[active] += 1
             active = active[row[active] < stop[active]]
-        return best, np.where(best < 0, np.nan, least)
+        found, apart = best >= 0, np.full(len(day), np.nan)
+        there = self.latitude[best[found]], self.longitude_on(best[found], day[found])
+        apart[found] = angular_distance(latitude[found], longitude[found], *there)
+        return best, apart
 
     def numbered(self, noaa: np.ndarray, day: np.ndarray, tolerance: float) -> np.ndarray:
         """Return the row of each NOAA number that is nearest its day, or -1. Days must rise."""

@@ -11,6 +11,7 @@ from heliocube.wind.place import PLACE, require_place
 from heliocube.wind.series import Clock, Columns, along_time, require
 
 SOURCE_SURFACE = 2.5 * SOLAR_RADIUS
+TRAVEL_ERROR = 0.15
 OUTPUTS = (
     *("launch_time", "carrington_rotation", "carrington_longitude", "carrington_latitude"),
     *("launch_time_error", "carrington_longitude_error"),
@@ -42,7 +43,7 @@ def _as_time(seconds: np.ndarray) -> np.ndarray:
     return np.asarray(np.rint(seconds * 1e3).astype("M8[ms]").astype("M8[ns]"))
 
 
-def backmap(ds: xr.Dataset, *, travel_error: float = 0.15) -> xr.Dataset:
+def backmap(ds: xr.Dataset, *, travel_error: float = TRAVEL_ERROR) -> xr.Dataset:
     """Map each sample back to the source surface, at 2.5 solar radii, at its constant speed.
 
     This ignores the wind's acceleration, stream interactions and the coronal field, so the result

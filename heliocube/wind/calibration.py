@@ -27,6 +27,7 @@ class Calibration:
         self, nodes: xr.DataArray, events: pd.DataFrame, count: int, lattice: Lattice | None
     ) -> Self:
         """Learn the shares, and the threshold of best F1, from the `count` nodes' samples."""
+        nodes = nodes.persist()  # Both passes need them, and they take two bytes a sample.
         catalog = in_events(nodes, events)
         tallies = _tally(nodes, catalog, count)
         if not tallies.sum(axis=0).all():

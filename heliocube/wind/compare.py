@@ -1,9 +1,9 @@
 """Describing labellings, and comparing them with each other and with catalogs."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import partial
 
+import dask
 import numpy as np
 import pandas as pd
 import xarray as xr
@@ -11,9 +11,11 @@ import xarray as xr
 from heliocube import variables
 from heliocube.errors import InputError
 from heliocube.io.events import events_at
+from heliocube.io.times import nanoseconds
 from heliocube.learn.rows import Rows, even_ranks
+from heliocube.wind.picking import at_rows
 from heliocube.wind.place import with_source
-from heliocube.wind.series import Clock, Columns, along_time, as_cube, nanoseconds
+from heliocube.wind.series import Clock, Columns, along_time, as_wind_cube
 
 SAMPLE_LIMIT = 200_000
 # A catalog is taken to cover this long before its first event and after its last.
@@ -22,15 +24,14 @@ CATALOG_MARGIN = pd.Timedelta("30D")
 ICME_MEANINGS = ("transient", "icme", "ejecta")
 
 
-def thinned(ds: xr.Dataset, limit: int = SAMPLE_LIMIT) -> xr.Dataset:
-    """Return at most `limit` times, spread evenly and the same every time."""
-    count = ds.sizes["time"]
-    return ds if count <= limit else ds.isel(time=even_ranks(count, limit))
-
-
 def even_sample(ds: xr.Dataset, limit: int = SAMPLE_LIMIT) -> xr.Dataset:
-    """Return `thinned`, in memory."""
-    return thinned(ds, limit).compute()
+    """Return at most `limit` times, in memory, spread evenly and the same every time."""
+    return even_samples([ds], limit)[0]
+
+
+def even_samples(cubes: Sequence[xr.Dataset], limit: int = SAMPLE_LIMIT) -> tuple[xr.Dataset, ...]:
+    """Return the `even_sample` of each cube. What lazy ones have in common is computed once."""
+    return dask.compute(*(at_rows(ds, even_ranks(ds.sizes["time"], limit)) for ds in cubes))
 
 
 def as_labelling(labels: xr.DataArray) -> xr.DataArray:
@@ -48,7 +49,7 @@ def as_labelling(labels: xr.DataArray) -> xr.DataArray:
     if labels.dtype.kind == "f":
         labels = labels.fillna(variables.UNCLASSIFIED)
     if "time" in labels.indexes and labels["time"].dtype.kind == "M":
-        labels = as_cube(labels.to_dataset(name="labels"))["labels"].rename(labels.name)
+        labels = as_wind_cube(labels.to_dataset(name="labels"))["labels"].rename(labels.name)
     return labels.assign_attrs(attrs)
 
 
@@ -70,22 +71,6 @@ def joint_counts(labels: xr.Dataset) -> pd.DataFrame:
     parts = Rows.stack([column.ravel() for column in columns]).map(_count_block)
     table = pd.concat(parts).set_axis([*labels, "count"], axis=1)
     return table.groupby(list(labels), as_index=False).sum()
-
-
-@dataclass(frozen=True)
-class Unclassified:
-    """How many samples have too few measurements, and how many are far from all a model saw."""
-
-    gaps: int
-    unfamiliar: int
-
-
-def unclassified(result: xr.Dataset) -> Unclassified:
-    """Count the samples of a prediction that have no class, by cause."""
-    counts = joint_counts(result[["label", "node"]])
-    missed = counts[counts["label"] < 0]
-    placed = missed["node"] >= 0
-    return Unclassified(int(missed["count"][~placed].sum()), int(missed["count"][placed].sum()))
 
 
 def crosstab(counts: pd.DataFrame, rows: xr.DataArray, columns: xr.DataArray) -> pd.DataFrame:
@@ -150,7 +135,7 @@ def class_statistics(
         A row for each class, and under each variable its count, mean, standard deviation,
         extremes and quartiles.
     """
-    ds, labels = as_cube(ds), as_labelling(labels)
+    ds, labels = as_wind_cube(ds), as_labelling(labels)
     if labels.dims != ("time",):
         raise InputError(f"the classes must lie along `time` alone, not along {labels.dims}")
     series = [n for n in ds if ds[n].dims == ("time",) and ds[n].dtype.kind == "f"]

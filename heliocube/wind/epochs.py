@@ -11,17 +11,19 @@ from heliocube import variables
 from heliocube.aliases import Duration, Instant
 from heliocube.errors import InputError
 from heliocube.io.times import duration, to_time
-from heliocube.wind.series import Clock, as_cube
+from heliocube.wind.picking import at_rows
+from heliocube.wind.series import Clock, as_wind_cube
 
 MOST_SAMPLES = 50_000_000
 
 
 def _reach(span: Duration, name: str) -> int:
     """Return a duration in nanoseconds. Unlike a window, it may be zero."""
+    length = span
     if isinstance(span, str):
         with contextlib.suppress(ValueError):  # `duration` names the fault.
-            span = span if pd.Timedelta(span) else ""
-    return duration(span, name) if span else 0
+            length = pd.Timedelta(span)
+    return duration(span, name) if length else 0
 
 
 def _epochs(times: Instant | Iterable[Instant]) -> pd.Series:
@@ -36,14 +38,14 @@ def _epochs(times: Instant | Iterable[Instant]) -> pd.Series:
     return times.map(to_time, na_action="ignore").astype("M8[ns]")
 
 
-def _gathered(array: xr.Variable, rows: np.ndarray, found: np.ndarray) -> xr.Variable:
-    """Return a variable at `rows`, over (event, lag), with no data where a row was not found."""
-    array = array.transpose("time", ...)
-    data = array.isel(time=rows.ravel()).data.reshape(*rows.shape, *array.shape[1:])
-    gathered = xr.Variable(("event", "lag", *array.dims[1:]), data, array.attrs)
+def _by_event(samples: xr.Variable, found: np.ndarray) -> xr.Variable:
+    """Lay samples out over (event, lag), with no data where one was not `found`."""
+    samples = samples.transpose("time", ...)
+    data = samples.data.reshape(*found.shape, *samples.shape[1:])
+    gathered = xr.Variable(("event", "lag", *samples.dims[1:]), data, samples.attrs)
     kept = xr.Variable(("event", "lag"), found)
-    if array.dtype.kind == "i" and "flag_meanings" in array.attrs:
-        return gathered.where(kept, array.dtype.type(variables.UNCLASSIFIED))
+    if samples.dtype.kind == "i" and "flag_meanings" in samples.attrs:
+        return gathered.where(kept, samples.dtype.type(variables.UNCLASSIFIED))
     return gathered.where(kept)
 
 
@@ -78,7 +80,7 @@ def superpose(
     >>> ace.wind.superpose(icmes.start, "1D", "2D").proton_speed.median("event").sizes["lag"]
     73
     """
-    ds, epochs = as_cube(ds), _epochs(times)
+    ds, epochs = as_wind_cube(ds), _epochs(times)
     clock = Clock(ds)
     if len(clock.times) < 2:
         raise InputError("superpose needs at least two samples, to know the cadence")
@@ -94,8 +96,9 @@ def superpose(
     rows = (stamps.searchsorted(wanted, "right") - 1).clip(min=0)
     found = (stamps[rows] <= wanted) & (wanted < stamps[rows] + np.timedelta64(step, "ns"))
 
-    along = {n: v for n, v in ds.variables.items() if "time" in v.dims and n != "time"}
-    result = ds.drop_dims("time").assign({n: _gathered(v, rows, found) for n, v in along.items()})
+    along = [name for name, v in ds.variables.items() if "time" in v.dims and name != "time"]
+    picked = at_rows(ds.drop_vars("time"), rows.ravel()).variables if along else {}
+    result = ds.drop_dims("time").assign({name: _by_event(picked[name], found) for name in along})
     return result.set_coords([name for name in along if name in ds.coords]).assign_coords(
         event=epochs.index.to_numpy(), lag=lags, epoch=("event", epochs.to_numpy())
     )

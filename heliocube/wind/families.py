@@ -1,4 +1,4 @@
-"""Sorting wind into physical families by published signatures alone."""
+"""The published signatures by which wind is sorted into physical families."""
 
 from collections.abc import Sequence
 
@@ -8,8 +8,6 @@ import xarray as xr
 from heliocube import variables
 from heliocube.aliases import Attributes
 from heliocube.errors import InputError
-from heliocube.learn.kmeans import best_centres
-from heliocube.learn.nearest import nearest
 from heliocube.wind.derived import BOLTZMANN, MU0, needs, quantity
 from heliocube.wind.place import with_source
 from heliocube.wind.scaling import to_1au
@@ -129,53 +127,3 @@ def icme_rule(ds: xr.Dataset) -> xr.DataArray:
     outputs = {"rule": variables.attrs("rule")}
     found = along_time(clock, needs(able), kernel, outputs, reach=window.before, dtype=np.int8)
     return with_source(found["rule"], ds)
-
-
-def tally(units: np.ndarray, count: int, signs: xr.Dataset) -> np.ndarray:
-    """Return for each node or cluster its `transient` samples, its `hole` samples, and all."""
-    columns = (signs["transient"].values, signs["hole"].values, None)
-    return np.column_stack([np.bincount(units, column, count) for column in columns])
-
-
-def majority(tallies: np.ndarray) -> np.ndarray:
-    """Return the family of each tally: transient if most samples are, else hole if most are."""
-    transient, hole, total = tallies.T
-    return np.select([transient > total / 2, hole > total / 2], [TRANSIENT, HOLE], SLOW)
-
-
-def split(
-    traits: np.ndarray, hits: np.ndarray, family: np.ndarray, count: int, rng: np.random.Generator
-) -> np.ndarray:
-    """Give each family of nodes a class, and make up `count` by k-means on `traits` within each.
-
-    Classes beyond one a family are dealt in a fixed order. Giving each to the family that would
-    gain most makes the classes jump from one year of data to the next. The nodes of a family that
-    won no sample get -1.
-    """
-    room = np.bincount(family[hits > 0], minlength=len(FAMILIES))
-    shares = np.minimum(room, 1)
-    for turn in [HOLE, SLOW, TRANSIENT] * count:
-        if shares.sum() < count and shares[turn] < room[turn]:
-            shares[turn] += 1
-    classes = np.full(len(traits), -1)
-    for number in np.flatnonzero(shares):
-        own = family == number
-        classes[own] = shares[:number].sum()
-        if shares[number] > 1:
-            centres, _ = best_centres(traits[own], shares[number], 100, rng, hits[own] + 1e-6)
-            classes[own] += nearest(traits[own], centres)[0]
-    return classes
-
-
-def rank(labels: np.ndarray, count: int, signs: xr.Dataset) -> tuple[np.ndarray, str]:
-    """Order `count` classes by rising O7+/O6+, or else falling entropy or speed, and say which.
-
-    A class with no sample comes last.
-    """
-    medians = signs[list(DESCRIBED)].to_dataframe().groupby(labels).median()
-    for name, rising in (("O7to6", True), ("Sp", False), ("proton_speed", False)):
-        if medians[name].notna().all():
-            ordered = medians[name].reindex(range(count))
-            order = ordered.sort_values(ascending=rising, kind="stable").index.to_numpy()
-            return order, f"{'rising' if rising else 'falling'} median {name}"
-    return np.arange(count), "nothing physical"

@@ -6,28 +6,21 @@ from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 import numpy as np
-import pandas as pd
 import xarray as xr
-from numpy.typing import ArrayLike, DTypeLike
+from numpy.typing import DTypeLike
 
 from heliocube import variables
 from heliocube.aliases import Attributes
 from heliocube.errors import InputError
+from heliocube.io.times import nanoseconds
 from heliocube.parallel import spans, threaded
 
 if TYPE_CHECKING:
     from dask.array import Array
 
-PIECE = 2**15
+PIECE = 2**16
 Columns = Mapping[str, np.ndarray]
 Kernel = Callable[[np.ndarray, Columns], Sequence[np.ndarray]]
-
-
-def nanoseconds(times: ArrayLike) -> np.ndarray:
-    """Return dates as nanoseconds of UTC. Those with no time zone are taken to be in UTC."""
-    if isinstance(getattr(times, "dtype", None), pd.DatetimeTZDtype):
-        times = pd.DatetimeIndex(times).tz_convert(None)
-    return np.asarray(times, "datetime64[ns]").view(np.int64)
 
 
 @dataclass
@@ -42,12 +35,12 @@ class Clock:
         time = self.ds.variables.get("time")
         if time is None or time.dims != ("time",) or time.dtype.kind != "M":
             raise InputError("this needs a Dataset with a `time` axis of dates")
-        return nanoseconds(time.data if isinstance(time.dtype, pd.DatetimeTZDtype) else time.values)
+        return nanoseconds(time.to_index())
 
     @cached_property
     def steps(self) -> tuple[int, int]:
         """The shortest and the longest step."""
-        parts = spans(len(self.times) - 1, 8 * PIECE)
+        parts = spans(len(self.times) - 1, 4 * PIECE)
 
         def extremes(part: slice) -> tuple[int, int]:
             steps = np.diff(self.times[part.start : part.stop + 1])
@@ -74,16 +67,37 @@ class Clock:
         ahead = np.searchsorted(self.times, self.times + reach, side="right")
         return int((ahead - np.arange(len(ahead))).max()) - 1
 
-    def lazy_times(self, chunks: tuple[int, ...]) -> "Array":
-        """Return the times on Dask. A regular grid is rebuilt there, to keep the graph small."""
+    def lazy_times(self, chunks: tuple[int, ...], halo: int = 0) -> "Array":
+        """Return the times on Dask, `_overlapped` by `halo` rows.
+
+        A regular grid is rebuilt there, to keep the graph small.
+        """
         import dask.array as da
 
-        shortest, longest = self.steps
-        if shortest != longest or not len(self.times):
-            return da.from_array(self.times, chunks=(chunks,))
-        return (
-            da.arange(len(self.times), chunks=(chunks,), dtype=np.int64) * shortest + self.times[0]
+        step, longest = self.steps
+        if step != longest or not len(self.times):
+            return _overlapped(self.times, chunks, halo)
+        edges = np.cumsum([0, *chunks])
+        starts, stops = np.maximum(edges[:-1] - halo, 0), np.minimum(edges[1:] + halo, edges[-1])
+        return da.map_blocks(
+            partial(_grid, step=step),
+            da.from_array(self.times[0] + step * starts, chunks=1),
+            da.from_array(stops - starts, chunks=1),
+            chunks=(tuple((stops - starts).tolist()),),
+            meta=np.empty(0, np.int64),
         )
+
+
+def _grid(first: np.ndarray, count: np.ndarray, step: int) -> np.ndarray:
+    return np.arange(count[0]) * step + first[0]
+
+
+def _overlapped(values: "np.ndarray | Array", chunks: tuple[int, ...], halo: int) -> "Array":
+    """Return values on Dask, with `halo` rows of its neighbours on each side of a chunk."""
+    import dask.array as da
+
+    array = da.asarray(values, chunks=(chunks,)).rechunk((chunks,))
+    return da.overlap.overlap(array, halo, "none") if halo and len(chunks) > 1 else array
 
 
 def series(ds: xr.Dataset, name: str) -> xr.DataArray:
@@ -105,7 +119,7 @@ def _require_numbers(array: xr.DataArray) -> None:
         raise InputError(f"{array.name} must be a series of numbers, not of {array.dtype}")
 
 
-def as_cube(ds: xr.Dataset) -> xr.Dataset:
+def as_wind_cube(ds: xr.Dataset) -> xr.Dataset:
     """Return a user's Dataset as the readers would give it, lazily if it is lazy.
 
     Its times are in UTC with no zone, its numbers are in this machine's byte order, and it has no
@@ -156,18 +170,22 @@ def _run(
     halo: int,
     width: int,
     kind: DTypeLike,
+    own: slice = slice(None),
 ) -> np.ndarray:
-    out = np.empty((width, len(times)), kind)
+    """Return the kernel's outputs for the rows that are our `own`. The rest are neighbours."""
+    first, last, _ = own.indices(len(times))
+    out = np.empty((width, last - first), kind)
 
     def one(part: slice) -> None:
-        wide = slice(max(part.start - halo, 0), part.stop + halo)
-        inner = slice(part.start - wide.start, part.stop - wide.start)
+        start, stop = first + part.start, first + part.stop
+        wide = slice(max(start - halo, 0), stop + halo)
+        inner = slice(start - wide.start, stop - wide.start)
         table = {name: c[wide].astype(np.float64) for name, c in zip(names, columns, strict=True)}
         with np.errstate(all="ignore"):  # Gaps and zeros give NaN, as they should.
-            for target, values in zip(out, kernel(times[wide].copy(), table), strict=True):
+            for target, values in zip(out, kernel(times[wide], table), strict=True):
                 target[part] = values[inner]
 
-    threaded(one, spans(len(times), max(PIECE, 8 * halo)))
+    threaded(one, spans(last - first, max(PIECE, 8 * halo)))
     return out
 
 
@@ -270,15 +288,28 @@ def _lazily(
     kind: DTypeLike,
 ) -> "Array":
     import dask.array as da
-    from dask.array.overlap import overlap, trim_internal
 
     if min(chunks) < halo:
         # A chunk borrows only from its neighbours, so each must be as long as the halo.
         count, size = sum(chunks), max(halo, *chunks)
         chunks = (size,) * (count // size - 1) + (size + count % size,)
-    arrays = [clock.lazy_times(chunks), *(da.asarray(c).rechunk((chunks,)) for c in columns)]
-    if halo and len(chunks) > 1:
-        arrays = [overlap(array, depth=halo, boundary="none") for array in arrays]
-    shape = ((width,), arrays[0].chunks[0])
-    result = da.map_blocks(run, *arrays, new_axis=0, chunks=shape, meta=np.empty((0, 0), kind))
-    return trim_internal(result, {0: 0, 1: halo}, "none") if halo and len(chunks) > 1 else result
+    arrays = [clock.lazy_times(chunks, halo), *(_overlapped(c, chunks, halo) for c in columns)]
+    return da.map_blocks(
+        partial(_run_chunk, run=run, chunks=chunks, halo=halo),
+        *arrays,
+        new_axis=0,
+        chunks=((width,), chunks),
+        meta=np.empty((0, 0), kind),
+    )
+
+
+def _run_chunk(
+    *arrays: np.ndarray,
+    run: Callable[..., np.ndarray],
+    chunks: tuple[int, ...],
+    halo: int,
+    block_id: tuple[int, int] = (0, 0),
+) -> np.ndarray:
+    number = block_id[1]
+    first = halo if number else 0
+    return run(*arrays, own=slice(first, first + chunks[number]))

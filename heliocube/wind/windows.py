@@ -80,7 +80,8 @@ class Window:
         if self.step:
             first, last = -self.before // self.step + 1, self.after // self.step
             return _regular_bounds(len(times), first, last)
-        starts, stops = kernels.bounds(times, self.before, self.after)
+        # An index is read-only, which numba would compile for anew.
+        starts, stops = kernels.bounds(times.copy(), self.before, self.after)
         return Bounds(starts, stops, int((stops - starts).max(initial=0)))
 
     def mean(self, x: np.ndarray, bounds: Bounds) -> np.ndarray:

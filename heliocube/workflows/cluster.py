@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from multiprocessing import resource_tracker
 
 import dask.config
+import dask.threaded
 from dask.system import CPU_COUNT
 from threadpoolctl import threadpool_limits
 
@@ -89,6 +90,9 @@ def computing(workers: int | None = None, scheduler: str | None = None) -> Itera
                 stack.enter_context(Client(scheduler, timeout=10))
             except (OSError, ValueError) as error:
                 raise InputError(f"no Dask scheduler answers at {scheduler}") from error
+        else:
+            # Left to choose, Dask would first import `distributed` to look for a cluster.
+            stack.enter_context(dask.config.set(scheduler=dask.threaded.get))
         try:
             yield
         except KeyboardInterrupt:

@@ -1,6 +1,7 @@
 """The ``wind`` job: from archive files to types, events, classes and a report."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Unpack
 
@@ -15,6 +16,7 @@ from heliocube.io import cubes
 from heliocube.io.events import events_at, read_events
 from heliocube.io.paths import Paths, reusable
 from heliocube.io.srs import Summaries
+from heliocube.io.times import nanoseconds
 from heliocube.io.wind import ReadOptions, ingest_wind
 from heliocube.models.base import load_model
 from heliocube.models.wind import WindClassifier
@@ -25,7 +27,7 @@ from heliocube.parallel import spans
 from heliocube.report.wind_page import wind_report
 from heliocube.summary import Summary
 from heliocube.wind import compare, schemes
-from heliocube.wind.series import as_cube, nanoseconds
+from heliocube.wind.series import as_wind_cube
 from heliocube.wind.types.event_table import no_events
 from heliocube.wind.types.survey import Survey
 from heliocube.workflows.progress import step, track
@@ -103,9 +105,11 @@ def run_wind(
     settle(out)
     inputs, events, srs = reusable(inputs), reusable(events), reusable(srs)
     flares, synoptic = reusable(flares), reusable(synoptic)
-    chosen = {name: value for name, value in options.items() if value is not None}
-    settings = settings_for(**{"random_state": 0, **chosen})  # type: ignore[arg-type]  # Checked.
-    saved = _saved_model(model, list(chosen), update)
+    chosen = [name for name, value in options.items() if value is not None]
+    settings = settings_for(**options)
+    if settings.random_state is None:
+        settings = replace(settings, random_state=0)
+    saved = _saved_model(model, chosen, update)
     parameters = saved.record["settings"] if saved else SETTINGS.arguments(settings)
     parameters = {**parameters, "update": update, "reading": store.plain(read_options or {})}
     given = {"wind": inputs, "events": events, "srs": srs, "model": model}
@@ -168,7 +172,7 @@ def _open(run: Run, inputs: xr.Dataset | Paths, read_options: ReadOptions) -> xr
         raise InputError("options for reading files do not apply to a store or a cube")
     if ds is None or not ds.sizes.get("time"):
         raise InputError("the input holds no samples")
-    ds = as_cube(ds)
+    ds = as_wind_cube(ds)
     if ds.sizes["time"] <= CHUNK_ROWS:
         return ds.compute()  # Dask costs more than it saves on what fits in a chunk.
     # Chunking copies an index three times to name it, so the times are set aside meanwhile.

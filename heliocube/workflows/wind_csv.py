@@ -1,5 +1,7 @@
 """``classes.csv``, which for a whole mission has tens of millions of rows."""
 
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import IO
 
 import numpy as np
@@ -8,9 +10,11 @@ import xarray as xr
 from pyarrow import csv
 
 from heliocube import variables
+from heliocube.io.times import SECOND
 from heliocube.parallel import spans, threaded
+from heliocube.wind.series import Clock
 
-BATCH_ROWS = 2**17
+BATCH_ROWS = 2**18
 PIECE_ROWS = 2**15
 
 
@@ -26,10 +30,8 @@ def _cells(array: xr.DataArray) -> pa.Array:
     return pa.array(values, from_pandas=True)
 
 
-def _lines(classes: xr.Dataset) -> pa.Buffer:
-    times = classes["time"].to_numpy()
-    whole = times.astype("M8[s]")
-    columns = {"time": pa.array(whole if (whole == times).all() else times)}
+def _lines(classes: xr.Dataset, time_unit: str) -> pa.Buffer:
+    columns = {"time": pa.array(classes["time"].to_numpy().astype(f"M8[{time_unit}]"))}
     columns |= {str(name): _cells(array) for name, array in classes.items()}
     text = pa.BufferOutputStream()
     options = csv.WriteOptions(include_header=False, quoting_style="none")
@@ -40,8 +42,17 @@ def _lines(classes: xr.Dataset) -> pa.Buffer:
 def write_classes(classes: xr.Dataset, file: IO[bytes]) -> None:
     """Write the time, `label` as its number, every other labelling by its meaning, and numbers."""
     file.write(f"{','.join(map(str, ['time', *classes]))}\n".encode())
-    for rows in spans(classes.sizes["time"], BATCH_ROWS):
-        batch = classes.isel(time=rows).compute()
-        pieces = [batch.isel(time=piece) for piece in spans(batch.sizes["time"], PIECE_ROWS)]
-        for lines in threaded(_lines, pieces):
-            file.write(lines)
+    times = Clock(classes).times
+    batches = spans(len(times), BATCH_ROWS)
+    fractions = any((times[rows] % SECOND).any() for rows in batches)
+    lines = partial(_lines, time_unit="ns" if fractions else "s")
+    # One batch is written while the next is made.
+    with ThreadPoolExecutor(1) as writer:
+        writing = writer.submit(file.flush)
+        for rows in batches:
+            batch = classes.isel(time=rows).compute()
+            pieces = [batch.isel(time=piece) for piece in spans(batch.sizes["time"], PIECE_ROWS)]
+            text = threaded(lines, pieces)
+            writing.result()
+            writing = writer.submit(file.writelines, text)
+        writing.result()

@@ -153,7 +153,7 @@ def _summary(outcome: Outcome, counts: pd.DataFrame, skill: Skill) -> WindSummar
     ds, result, fitted, sources = outcome.ds, outcome.result, outcome.fitted, outcome.sources
     types, classes = _sizes(counts, result["wind_type"]), _sizes(counts, result["label"])
     samples, classified = ds.sizes["time"], sum(classes.values())
-    unfamiliar = compare.unclassified(result).unfamiliar if fitted.model else 0
+    unfamiliar = int(counts["count"][counts["unfamiliar"] == 1].sum())
     of_sources = wind_sources.summary(result, outcome.candidates)
     cautions = [*_cautions(fitted, unfamiliar, classified), *wind_sources.cautions(of_sources)]
     summary = WindSummary(
@@ -201,12 +201,16 @@ def gather(outcome: Outcome) -> tuple[WindSummary, WindFindings]:
     ds, result, model = outcome.ds, outcome.result, outcome.fitted.model
     labels = result[[name for name in LABELLINGS if name in result]].reset_coords(drop=True)
     scored = labels.assign(references(ds, result, outcome.listed))
-    counts = compare.joint_counts(scored)
+    # A sample with a node and no class is far from all that the model saw.
+    unfamiliar = (result["node"].variable >= 0) & (result["label"].variable < 0) if model else False
+    counts = compare.joint_counts(scored.assign(unfamiliar=unfamiliar))
     shown = [name for name in SHOWN if not lacking(ds, [name])]
     inputs = [name for name in model.features.inputs(ds) if name in ds] if model else []
-    sample = compare.even_sample(ds[shown])
     sampled = compare.even_sample(scored.assign(node=result["node"].variable) if model else scored)
-    features = compare.even_sample(model.features.compute(ds)) if model else None
+    if model:
+        sample, features = compare.even_samples([ds[shown], model.features.compute(ds)])
+    else:
+        sample, features = compare.even_sample(ds[shown]), None
     links = None
     if "launch_time" in result:
         links = compare.even_sample(result.drop_vars([*labels, "node"], errors="ignore"))

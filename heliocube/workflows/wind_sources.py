@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from heliocube import variables
+from heliocube import sources, variables
 from heliocube.aliases import Attributes
 from heliocube.errors import InputError
 from heliocube.io import cubes
@@ -14,9 +14,6 @@ from heliocube.io.events import read_events
 from heliocube.io.paths import Paths
 from heliocube.io.srs import Summaries, read_srs
 from heliocube.io.synoptic import read_synoptic
-from heliocube.sources import find_sources, link
-from heliocube.sources.corona import require_solver
-from heliocube.sources.linking import SOURCE_TYPES
 from heliocube.sources.sightings import KEYS
 from heliocube.workflows.progress import step
 
@@ -33,6 +30,7 @@ EVENT_COLUMNS = {
     "flare_start": "source_flare_start",
     "goes_class": "source_goes_class",
 }
+SOURCE_TYPES = variables.REGISTRY["source_type"].meanings
 # These types do not follow field lines.
 TRANSIENT = ("sheath", "ejecta")
 
@@ -61,26 +59,28 @@ class Sources:
         if listed is not None and "peak_flux" not in listed:
             raise InputError("the flare list holds no flares with a GOES class")
         if synoptic is not None:
+            from heliocube.sources.corona import require_solver  # Most jobs need not load it.
+
             require_solver()
             if not isinstance(synoptic, xr.Dataset):
                 synoptic = cubes.open_if_store(synoptic, "synoptic") or read_synoptic(synoptic)
         return cls(srs, listed, synoptic)
 
-    def of_samples(self, wind: xr.Dataset, wind_type: xr.DataArray | None) -> xr.Dataset:
+    def of_samples(self, wind: xr.Dataset, wind_type: xr.DataArray) -> xr.Dataset:
         """Return each sample's link, for ``result.zarr``; nothing without maps or regions.
 
         Sheaths and ejecta keep the footpoint of the ambient field, but it is not their source.
         """
         if self.maps is None and self.regions is None:
             return xr.Dataset()
-        linked = link(wind, self.regions, maps=self.maps)
+        linked = sources.link(wind, self.regions, maps=self.maps)
         if self.maps is not None and not wind.chunks:
             # The maps are lazy even then, and each use of a lazy result would solve them again.
             with step("Tracing the wind to the Sun"):
                 linked = linked.compute()
         if self.regions is None:
             linked = linked.drop_vars([*KEYS, "source_distance"], errors="ignore")
-        if self.maps is not None and wind_type is not None:
+        if self.maps is not None:
             meanings = variables.meanings(wind_type)
             ambient = ~wind_type.isin([code for code in meanings if meanings[code] in TRANSIENT])
             blanks = dict.fromkeys(KEYS, -1) | {"source_type": SOURCE_TYPES.index("unknown")}
@@ -94,7 +94,7 @@ class Sources:
         """Return the events with each ICME's first candidate, and all the candidates, if any."""
         if self.flares is None:
             return events, None
-        candidates = find_sources(events, self.regions, self.flares, observer=wind)
+        candidates = sources.find_sources(events, self.regions, self.flares, observer=wind)
         first = candidates[candidates["rank"] == 1].set_index("event")
         columns = first[list(EVENT_COLUMNS)].astype({"noaa": "Int64"}).rename(columns=EVENT_COLUMNS)
         joined = events.join(columns)

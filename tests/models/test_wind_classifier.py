@@ -139,6 +139,8 @@ def test_two_swics_instruments_are_not_pooled_unawares(ace):
         late.wind.fit(random_state=0)
     with pytest.warns(hc.HeliocubeWarning, match="fitted on SWICS 1.1"):
         ace.wind.fit(random_state=0).predict(late)
+    # Another spacecraft's composition did not change on that day, and a warning fails a test.
+    assert late.assign_coords(observer_distance=1.0).wind.fit(random_state=0).record["swics"] == []
 
 
 def test_statistics_and_matching_equal_pandas(simulated_wind, model):

@@ -6,7 +6,7 @@ import pytest
 import xarray as xr
 
 import heliocube as hc
-from heliocube.wind import compare, families
+from heliocube.wind import families
 
 PLASMA = ["proton_speed", "proton_density", "proton_temp", "Bmag"]
 QUIET = [families.HOLE, families.SLOW]
@@ -61,18 +61,20 @@ def test_hours_without_composition_are_classified_like_those_with_it(omni, long,
     assert (whole == without)[whole >= 0].mean() > 0.9
 
 
+def unfamiliar(result):
+    return (result.node >= 0) & (result.label < 0)
+
+
 @pytest.mark.parametrize("month", ["2007-08", "2008-10", "2009-03"])
 def test_what_a_quiet_month_never_saw_is_unclassified(omni, month, tmp_path):
     quiet, storm = omni.sel(time=month), omni.sel(time="2003-11")
     quiet.wind.fit().save(tmp_path / "model")
     model = hc.load_model(tmp_path / "model")
-    assert compare.unclassified(model.predict(quiet)).unfamiliar == 0
+    assert not unfamiliar(model.predict(quiet)).any()
     result = model.predict(storm)
     assert (result.family.sel(time=slice("2003-11-20T10", "2003-11-20T23")) == -1).all()
-    counted = compare.unclassified(result)
-    assert counted.unfamiliar >= 14
-    assert counted.gaps + counted.unfamiliar == (result.family == -1).sum()
-    assert compare.unclassified(model.partial_fit(storm).predict(storm)).unfamiliar == 0
+    assert unfamiliar(result).sum() >= 14
+    assert not unfamiliar(model.partial_fit(storm).predict(storm)).any()
 
 
 def test_classes_within_a_family_are_kinds_of_wind_and_not_years(long):

@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import heliocube as hc
+from heliocube.wind.picking import at_rows
 
 ZERO = pd.Timestamp("2003")
 SPANS = st.lists(st.tuples(st.integers(0, 60), st.integers(1, 20)), max_size=8)
@@ -63,6 +64,17 @@ def test_superposed_epochs_are_slices(simulated_wind, no_compute):
         lazy = ds.chunk(time=50).wind.superpose(epochs, before="2h", after="3h")
     xr.testing.assert_identical(lazy.compute(), found)
     assert ds.wind.superpose(epochs[:0], "0h", "1D").sizes == {"event": 0, "lag": 25}
+
+
+@given(st.lists(st.integers(0, 29), max_size=40), st.integers(1, 30))
+def test_picked_rows_are_those_of_plain_indexing(rows, chunk):
+    values, rows = np.arange(90).reshape(3, 30), np.array(rows, int)
+    ds = xr.Dataset(
+        {"wide": (("axis", "time"), values), "one": ("time", values[1]), "fixed": 1},
+        {"time": pd.date_range("2003", periods=30), "place": ("time", values[2])},
+    )
+    lazy = ds.chunk(time=chunk, axis=2).assign(one=ds.one.variable.chunk((7,)))
+    xr.testing.assert_identical(at_rows(lazy, rows).compute(), ds.isel(time=rows))
 
 
 def test_polarity_follows_the_field_in_any_frame(data):

@@ -1,3 +1,4 @@
+import io
 import json
 import re
 import shutil
@@ -14,6 +15,7 @@ import xarray as xr
 
 import heliocube as hc
 from heliocube.notes import warn
+from heliocube.workflows import wind_csv
 
 FILES = {"report.html", "result.zarr", "model.zarr", "summary.json", "classes.csv", "events.csv"}
 
@@ -236,6 +238,23 @@ def test_data_too_short_for_a_fit_get_types_and_events(cli, data, done, tmp_path
     assert classes.wind_type["2003-11-20 15:00:00"] == "ejecta"
     assert set(classes.family) == {"unclassified"}
     assert cli("wind", tmp_path / "a.csv", "--out", tmp_path / "b", "--classes", 4).exit_code == 1
+
+
+def test_gaps_and_unfamiliar_wind_are_counted_apart(simulated_wind, done, tmp_path, no_report):
+    ds = simulated_wind.isel(time=slice(600)).dropna("time").compute()
+    row = xr.DataArray(np.arange(ds.sizes["time"]), dims="time")
+    ds = ds.where(row >= 7).assign(Bmag=ds.Bmag.where(row >= 7).where(row != 300, 400))
+    summary = hc.run_wind(ds, tmp_path, model=done / "model.zarr")
+    assert (summary["unclassified_gaps"], summary["unclassified_unfamiliar"]) == (7, 1)
+
+
+def test_one_time_between_seconds_gives_every_row_the_fraction(monkeypatch):
+    monkeypatch.setattr(wind_csv, "PIECE_ROWS", 2)
+    times = pd.Timestamp("2003") + pd.to_timedelta([0, 1000, 2000, 3500], "ms")
+    file = io.BytesIO()
+    wind_csv.write_classes(xr.Dataset({"label": ("time", [0, 1, 2, 3])}, {"time": times}), file)
+    found = pd.read_csv(io.BytesIO(file.getvalue()), parse_dates=["time"])
+    assert found.time.tolist() == times.tolist()
 
 
 def test_data_with_no_field_get_classes(simulated_wind, tmp_path):

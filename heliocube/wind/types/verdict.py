@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
 
 import numpy as np
 import xarray as xr
@@ -144,12 +143,4 @@ def decide(hours: Columns, scores: np.ndarray, model: TypeModel) -> Verdict:
 def judge(hourly: xr.Dataset) -> Verdict:
     """Return what the shipped model finds in a cube of hourly means."""
     hours = columns_at_1au(hourly)
-    return _judge_values(np.array([hours[name] for name in MEASURED], np.float32).tobytes())
-
-
-# Types and events are often asked of one cube in turn. The key is the values, so it is never stale.
-@lru_cache(maxsize=1)
-def _judge_values(values: bytes) -> Verdict:
-    columns = np.frombuffer(values, np.float32).reshape(len(MEASURED), -1)
-    hours = dict(zip(MEASURED, columns, strict=True))
     return decide(hours, shipped().scores(hours), shipped())
