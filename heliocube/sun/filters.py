@@ -7,6 +7,8 @@ import cv2
 import numpy as np
 
 from heliocube.sun import kernels
+from heliocube.sun.runs import Runs
+from heliocube.sun.strips import Strips
 
 Window: TypeAlias = tuple[int, int, int, int]
 """Its top, left, height and width."""
@@ -31,11 +33,12 @@ def box(mask: np.ndarray, margin: int = 0) -> tuple[slice, slice]:
 
     Activity keeps to about half of the image.
     """
-    left, top, width, height = cv2.boundingRect(mask.view(np.uint8))
-    if not width:
+    rows = np.flatnonzero(mask.any(axis=1))
+    if not rows.size:
         return slice(0, 1), slice(0, 1)
-    rows = slice(max(top - margin, 0), top + height + margin)
-    return rows, slice(max(left - margin, 0), left + width + margin)
+    columns = np.flatnonzero(mask[rows[0] : rows[-1] + 1].any(axis=0))
+    down, across = (slice(max(at[0] - margin, 0), at[-1] + 1 + margin) for at in (rows, columns))
+    return down, across
 
 
 def grow(mask: np.ndarray, radius: float) -> np.ndarray:
@@ -60,21 +63,27 @@ def disk_maximum(image: np.ndarray, radius: int) -> np.ndarray:
 
 def contact(field: np.ndarray, threshold: float) -> np.ndarray:
     """Return the pixels whose 3 x 3 neighbourhood holds both polarities beyond `threshold`."""
-    return grow(field > threshold, 1.5) & grow(field < -threshold, 1.5)
+    return kernels.contact(np.ascontiguousarray(field, np.float32), np.float32(threshold))
 
 
-def components(mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return the flat position of each pixel of a mask, and its 4-connected part's number."""
-    window = mask[box(mask)]
-    labels = cv2.connectedComponents(window.view(np.uint8), connectivity=4)[1]
-    return np.flatnonzero(mask), labels[window]
+def components(mask: np.ndarray) -> tuple[np.ndarray, np.ndarray, Runs]:
+    """Return the rows and columns of a mask's pixels, part after part, and those parts.
+
+    Pixels that touch only at a corner are not joined.
+    """
+    strips = Strips.of(mask)
+    part = strips.parts()
+    y, x = unravel(strips.take(part.argsort(kind="stable")).pixels(), mask.shape)
+    return y, x, Runs.of_sizes(np.bincount(part, strips.length).astype(np.intp))
 
 
 def drop_specks(mask: np.ndarray, size: float) -> np.ndarray:
-    """Remove the parts of a boolean mask that have fewer than `size` pixels."""
-    at, part = components(mask)
-    kept = np.zeros(mask.shape, bool)
-    kept.ravel()[at[(np.bincount(part) >= size)[part]]] = True
+    """Remove the `components` of a boolean mask that have fewer than `size` pixels."""
+    strips = Strips.of(mask)
+    part = strips.parts()
+    is_speck = np.bincount(part, strips.length) < size
+    kept = mask.copy()
+    kept.ravel()[strips.take(is_speck[part]).pixels()] = False
     return kept
 
 
@@ -94,14 +103,7 @@ def thin(mask: np.ndarray) -> np.ndarray:
     padded = cv2.copyMakeBorder(mask.view(np.uint8), 1, 1, 1, 1, cv2.BORDER_CONSTANT).view(bool)
     grid, width = padded.ravel(), padded.shape[1]
     ring = np.array([1, 1 - width, -width, -1 - width, -1, width - 1, width, width + 1])
-    pixels, before = np.flatnonzero(grid), -1
-    while pixels.size != before:
-        before = pixels.size
-        for offsets in ring, -ring:
-            codes = np.packbits(grid[pixels[:, None] + offsets], bitorder="little")
-            removed = _removable()[codes]
-            grid[pixels[removed]] = False
-            pixels = pixels[~removed]
+    kernels.thin(grid, np.flatnonzero(grid), ring, _removable())
     return padded[1:-1, 1:-1]
 
 

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass, field, replace
 
-import cv2
 import numpy as np
 from astropy.units import Quantity
 
 from heliocube.geometry import Frame
 from heliocube.sun.filters import contact, shrink
+from heliocube.sun.kernels import keep_finite, nearest_valid
 
 WORKING_PIXEL = 1.45  # Mm: 2 arcsec from 1 AU, on which SMART and the R-value were defined
 COARSEST = 1.25  # working pixels: binning makes none larger, and log R needs none larger
@@ -55,10 +55,7 @@ class Image:
             scale_y=frame.scale_y * step,
         )
         disk = frame.disk(limb)
-        valid = disk & np.isfinite(values)
-        kept: np.ndarray = cv2.copyTo(values, valid.view(np.uint8))
-        if factor != 1:
-            kept *= np.float32(factor)
+        kept, valid = keep_finite(values, disk, np.float32(factor))
         return cls(frame, kept, valid, disk ^ valid)
 
     @property
@@ -78,7 +75,7 @@ class Image:
 
     def sample(self, image: np.ndarray, y: np.ndarray, x: np.ndarray, fill: float) -> np.ndarray:
         """Return the nearest pixels of `image`, which is on this grid; `fill` where no data."""
-        ny, nx = image.shape
-        inside = (y > -0.5) & (y < ny - 0.5) & (x > -0.5) & (x < nx - 0.5)
-        at = np.where(inside, np.rint(y).astype(float) * nx + np.rint(x), 0).astype(np.intp)
-        return np.where(inside & self.valid.take(at), image.take(at), fill)
+        at = nearest_valid(self.valid, y.astype(float).ravel(), x.astype(float).ravel())
+        values = image.take(at)
+        values[at < 0] = fill
+        return values.reshape(y.shape)

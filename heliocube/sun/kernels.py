@@ -5,6 +5,7 @@ import numpy as np
 from heliocube.compiled import kernel
 
 STRETCH = 2048  # pixels that stay in the processor's nearest cache
+_EIGHT_ONES = 0x0101010101010101
 
 
 # The innermost loops are functions of their own: only then does the compiler vectorise them.
@@ -73,9 +74,12 @@ def _step_down(out: np.ndarray, above: np.ndarray) -> None:
 
 
 @kernel()
-def _nearer(out: np.ndarray, left: np.ndarray, right: np.ndarray, square: np.uint16) -> None:
+def _nearer(out: np.ndarray, squares: np.ndarray, reach: int, dx: int) -> None:
+    # Unsigned, so that numba need not allow for positions counted from the end.
+    left, right, square = np.uint64(reach - dx), np.uint64(reach + dx), np.uint16(dx * dx)
     for x in range(out.size):
-        out[x] = min(out[x], np.uint16(min(left[x], right[x]) + square))
+        nearer = min(squares[left + np.uint64(x)], squares[right + np.uint64(x)])
+        out[x] = min(out[x], np.uint16(nearer + square))
 
 
 @kernel()
@@ -97,7 +101,152 @@ def squared_distance(vertical: np.ndarray, reach: int) -> np.ndarray:
         for x in range(nx):
             row[x] = squares[x] = np.uint16(heights[x]) * np.uint16(heights[x])
         for dx in range(1, reach + 1):
-            _nearer(row, padded[reach - dx :], padded[reach + dx :], np.uint16(dx * dx))
+            _nearer(row, padded, reach, dx)
+    return out
+
+
+@kernel()
+def contact(field: np.ndarray, threshold: np.float32) -> np.ndarray:
+    """Return the pixels whose 3 x 3 neighbourhood holds both polarities beyond `threshold`."""
+    ny, nx = field.shape
+    out = np.empty((ny, nx), np.bool_)
+    # The last three rows, with one bit for each polarity.
+    signs, columns = np.zeros((3, nx), np.uint8), np.zeros(nx + 2, np.uint8)
+    for y in range(ny + 1):
+        newest = signs[y % 3]
+        if y < ny:
+            for x in range(nx):
+                newest[x] = (field[y, x] > threshold) | (field[y, x] < -threshold) << 1
+        else:
+            for x in range(nx):
+                newest[x] = 0
+        if y > 0:
+            for x in range(nx):
+                columns[x + 1] = signs[0, x] | signs[1, x] | signs[2, x]
+            row = out[y - 1]
+            for x in range(nx):
+                row[x] = columns[x] | columns[x + 1] | columns[x + 2] == 3
+    return out
+
+
+@kernel(inline="always")
+def _next_change(flat: np.ndarray, words: np.ndarray, at: int) -> int:
+    """Return the first position after `at` at which a flat mask differs, or else its end."""
+    value = flat[at]
+    while at < flat.size and at % 8 and flat[at] == value:
+        at += 1
+    if at % 8 == 0:
+        for word in words[at // 8 :]:
+            if word != _EIGHT_ONES * value:
+                break
+            at += 8
+        while at < flat.size and flat[at] == value:
+            at += 1
+    return at
+
+
+@kernel()
+def find_strips(flat: np.ndarray, words: np.ndarray, width: int) -> np.ndarray:
+    """Return the start and the stop of each strip of a flat mask in turn.
+
+    `words` is the same memory as int64, by which eight equal pixels are passed at once.
+    """
+    edges, at = [], 0
+    while at < flat.size:
+        stop = _next_change(flat, words, at)
+        while flat[stop - 1] and at < stop:
+            edges.append(at)
+            at = min(stop, (at // width + 1) * width)
+            edges.append(at)
+        at = stop
+    out = np.empty(len(edges), np.int64)
+    for i in range(out.size):
+        out[i] = edges[i]
+    return out
+
+
+@kernel()
+def join_strips(start: np.ndarray, stop: np.ndarray, width: int) -> np.ndarray:
+    """Return each strip's part, counted from 0, by union-find over strips that share an edge.
+
+    `start` and `stop` are rising flat positions in an image of this `width`.
+    """
+    # An earlier strip of the same part, or the strip itself if it is the first.
+    link = np.empty(start.size, np.int64)
+    first_above = 0
+    for strip in range(start.size):
+        link[strip] = own = strip
+        while stop[first_above] + width <= start[strip]:
+            first_above += 1
+        above = first_above
+        while start[above] + width < stop[strip]:
+            other = above
+            while link[other] != other:
+                link[other] = link[link[other]]
+                other = link[other]
+            link[max(own, other)] = min(own, other)
+            own = min(own, other)
+            above += 1
+    part, count = np.empty(start.size, np.int64), 0
+    for strip in range(start.size):
+        if link[strip] == strip:
+            part[strip] = count
+            count += 1
+        else:
+            part[strip] = part[link[strip]]
+    return part
+
+
+@kernel()
+def thin(flat: np.ndarray, pixels: np.ndarray, ring: np.ndarray, removable: np.ndarray) -> None:
+    """Clear those of a flat mask's `pixels` that are `removable`, from each side in turn.
+
+    `ring` leads to a pixel's eight neighbours, whose bits make its place in that table.
+    """
+    codes = np.empty(pixels.size, np.int64)
+    count, before = pixels.size, -1
+    while count != before:
+        before = count
+        for side in 1, -1:
+            for i in range(count):
+                codes[i] = 0
+                for bit in range(8):
+                    codes[i] |= flat[pixels[i] + side * ring[bit]] << bit
+            kept = 0
+            for i in range(count):
+                if removable[codes[i]]:
+                    flat[pixels[i]] = False
+                else:
+                    pixels[kept] = pixels[i]
+                    kept += 1
+            count = kept
+
+
+@kernel()
+def keep_finite(
+    image: np.ndarray, inside: np.ndarray, factor: np.float32
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the finite pixels `inside` a mask, times `factor` and with 0 elsewhere; and which."""
+    kept, valid = np.empty(image.shape, np.float32), np.empty(image.shape, np.bool_)
+    for y in range(image.shape[0]):
+        for x in range(image.shape[1]):
+            value = image[y, x]
+            valid[y, x] = is_valid = inside[y, x] & (abs(value) < np.float32(np.inf))
+            kept[y, x] = value * factor if is_valid else np.float32(0)
+    return kept, valid
+
+
+@kernel()
+def nearest_valid(valid: np.ndarray, y: np.ndarray, x: np.ndarray) -> np.ndarray:
+    """Return the flat position of the pixel nearest each place, or -1 if it is not `valid`."""
+    ny, nx = valid.shape
+    out = np.empty(y.size, np.int64)
+    for i in range(y.size):
+        out[i] = -1
+        if -0.5 < y[i] < ny - 0.5 and -0.5 < x[i] < nx - 0.5:
+            row, column = int(np.rint(y[i])), int(np.rint(x[i]))
+            if valid[row, column]:
+                out[i] = row * nx + column
     return out
 
 

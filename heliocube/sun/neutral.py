@@ -52,22 +52,23 @@ def halfway(
     if not (positive.any() and negative.any()):
         return found.reshape(valid.shape)
     if distance == "exact":
-        far = np.array([squared_distance(mask, reach).ravel() for mask in (positive, negative)])
+        far = [squared_distance(mask, reach).ravel() for mask in (positive, negative)]
+        known = valid.ravel() & (np.maximum(*far) <= reach**2)
     else:
-        far = np.array([march_to(mask).ravel() for mask in (positive, negative)])
-    side, has_data, width = far[0] > far[1], valid.ravel(), valid.shape[1]
+        far = [march_to(mask).ravel() for mask in (positive, negative)]
+        known = valid.ravel()
+    side, width = far[0] > far[1], valid.shape[1]
     for step in 1, width:
-        first = np.flatnonzero(side[:-step] != side[step:])
+        first = np.flatnonzero((side[:-step] != side[step:]) & known[:-step] & known[step:])
         if step == 1:
             first = first[first % width != width - 1]
         pair = np.array([first, first + step])
-        lengths, known = far[:, pair], has_data[pair].all(axis=0)
+        lengths = [each.take(pair) for each in far]
         if distance == "exact":
-            lengths = np.sqrt(lengths, dtype=np.float32)
-            known &= lengths.max(axis=(0, 1)) <= reach
+            lengths = [np.sqrt(each, dtype=np.float32) for each in lengths]
         # Of two neighbours on opposite sides, the line takes the nearer; both if they tie.
         off = np.abs(lengths[0] - lengths[1])
-        found[pair[known & (off <= off[::-1])]] = True
+        found[pair[off <= off[::-1]]] = True
     return found.reshape(valid.shape)
 
 

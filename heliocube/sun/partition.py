@@ -12,6 +12,7 @@ from heliocube.sun.filters import unravel
 from heliocube.sun.grid import Image
 from heliocube.sun.runs import Runs
 from heliocube.sun.settings import Settings
+from heliocube.sun.strips import Strips
 
 KEYS_PER_SECOND = 10**6
 _CELLS_PER_DEGREE = 3
@@ -26,8 +27,10 @@ class Partition(NamedTuple):
     at, y, x, surface
         Their pixels on the working grid, region after region; `at` are flat positions. Longitudes
         are within 180 degrees of the observer's, so that none wraps on the disk.
+    values : numpy.ndarray
+        The working grid's values at those pixels.
     field : numpy.ndarray
-        The vertical field at those pixels, and 0 under the noise floor.
+        The vertical field there, and 0 under the noise floor.
     runs : Runs
         The regions among those pixels.
     image : numpy.ndarray
@@ -46,6 +49,7 @@ class Partition(NamedTuple):
     y: np.ndarray
     x: np.ndarray
     surface: Surface
+    values: np.ndarray
     field: np.ndarray
     runs: Runs
     image: np.ndarray
@@ -77,15 +81,16 @@ def partition(
     A cutout was cut around one region, so all that SMART finds in it counts as one.
     """
     frame = field.frame
-    at = np.flatnonzero(smart > 0)
-    region = smart.ravel()[at] - 1
+    strips = Strips.of(smart > 0)
+    region = smart.take(strips.start) - 1
     if frame.is_cutout:
         region[:] = 0
     order = region.argsort(kind="stable")
-    at, region = at[order], region[order]
+    strips = strips.take(order)
+    at, region = strips.pixels(), strips.spread(region[order])
     y, x = unravel(at, smart.shape)
     surface = locate(frame, y, x)
-    raw = field.values.ravel()[at]
+    raw = field.values.take(at)
     vertical = raw * (np.abs(raw) >= float(settings.smart_threshold.value))
     vertical *= flux.to_vertical(frame, surface.mu)
 
@@ -93,19 +98,21 @@ def partition(
     region, group, split = regroup(region, surface, vertical, groups, settings)
     if not np.array_equal(region, as_found):
         order = region.argsort(kind="stable")
-        at, y, x, region, vertical = (each[order] for each in (at, y, x, region, vertical))
-        surface = Surface(*(values[order] for values in surface))
+        at, region, raw, vertical = (each.take(order) for each in (at, region, raw, vertical))
+        y, x = unravel(at, smart.shape)
+        surface = Surface(*(values.take(order) for values in surface))
 
     every = Runs.of_labels(region, len(group))
     present = np.flatnonzero(every.sizes)
     runs = Runs(every.starts[present], at.size)
     image = np.full(smart.shape, -1, np.int16)
     image.ravel()[at] = runs.spread(np.arange(present.size, dtype=np.int16))
-    peaks = runs.argmax(strength.ravel()[at])
+    peaks = runs.argmax(strength.take(at))
     place = surface.latitude[peaks], wrap_longitude(surface.longitude[peaks])
     keys = keys_at(frame.time, *place, frame.cutout_number)
     splits = [split[i] for i in present]
-    return Partition(at, y, x, surface, vertical, runs, image, keys, peaks, group[present], splits)
+    group = group[present]
+    return Partition(at, y, x, surface, raw, vertical, runs, image, keys, peaks, group, splits)
 
 
 def regroup(

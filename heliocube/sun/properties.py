@@ -46,7 +46,7 @@ def _magnetic(scene: Scene) -> Columns:
     regions, frame = scene.regions, scene.current.frame
     runs, (latitude, longitude, _, area) = regions.runs, regions.surface
     columns = flux.measure(runs, latitude, longitude, area, regions.field, frame.time)
-    columns |= flux.moments(runs, scene.current.values.take(regions.at))
+    columns |= flux.moments(runs, regions.values)
     columns |= {name: wrap_longitude(columns[name]) for name in _LONGITUDES}
     rate = _emergence(scene)
     classes = map(flux.smart_class, columns["flux_imbalance"], columns["unsigned_flux"], rate)
@@ -67,7 +67,7 @@ def _emergence(scene: Scene) -> np.ndarray:
     y, x = scene.current.frame.rotate_pixels(previous.frame, *now)
     before = np.abs(previous.sample(previous.values, y, x, np.nan))
     strong = np.flatnonzero(before >= float(scene.settings.smart_threshold.value))
-    mu = previous.frame.locate(y[strong], x[strong]).mu
+    mu = previous.frame.mu(y[strong], x[strong])
     change = np.abs(regions.field)
     change[strong] -= before[strong] * flux.to_vertical(previous.frame, mu)
     seen = np.isfinite(before)

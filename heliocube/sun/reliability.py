@@ -14,7 +14,7 @@ MEASURABLE_MU = math.cos(math.radians(68))
 
 def mu_at(frame: Frame, latitude: np.ndarray, longitude: np.ndarray) -> np.ndarray:
     """Return mu at Stonyhurst positions."""
-    return frame.locate(*frame.to_pixel(latitude, longitude)).mu
+    return frame.mu(*frame.to_pixel(latitude, longitude))
 
 
 def is_reliable(frame: Frame, mu: np.ndarray) -> np.ndarray:

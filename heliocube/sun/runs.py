@@ -23,13 +23,18 @@ class Runs:
 
     def __init__(self, starts: np.ndarray, length: int) -> None:
         self.starts = starts
-        self.sizes = np.diff(starts, append=length)
+        self.sizes = np.append(starts[1:], length) - starts
         self._filled = np.flatnonzero(self.sizes)
 
     @classmethod
     def of_labels(cls, labels: np.ndarray, count: int) -> Self:
         """Return the stretches of sorted labels, which run from 0 to below `count`."""
         return cls(np.searchsorted(labels, np.arange(count, dtype=labels.dtype)), labels.size)
+
+    @classmethod
+    def of_sizes(cls, sizes: np.ndarray) -> Self:
+        """Return stretches of these lengths."""
+        return cls(sizes.cumsum() - sizes, int(sizes.sum()))
 
     def within(self, chosen: np.ndarray) -> "Runs":
         """Return the same groups, within the items at these sorted positions."""
@@ -61,6 +66,8 @@ class Runs:
         return values.repeat(self.sizes)
 
     def _reduce(self, ufunc: np.ufunc, values: np.ndarray, empty: float) -> np.ndarray:
+        if self._filled.size == self.starts.size:
+            return ufunc.reduceat(values, self.starts).astype(float, copy=False)
         out = np.full(self.starts.size, empty, float)
         out[self._filled] = ufunc.reduceat(values, self.starts[self._filled])
         return out

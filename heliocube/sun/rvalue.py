@@ -1,5 +1,6 @@
 """The R-value: unsigned field summed near strong neutral lines, by three recipes."""
 
+import math
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -20,33 +21,27 @@ _MAP_CENTRE = round(90 / MAP_PIXEL) + 2 * MAP_MARGIN
 
 
 class RValue(NamedTuple):
-    """An R-value on the working grid, kept sparse, as few pixels are near a strong neutral line.
+    """An R-value on the working grid.
 
     Attributes
     ----------
     weight : numpy.ndarray
         Each pixel's weight.
-    at, share : numpy.ndarray
-        The flat positions of the pixels that count, and their shares of R in gauss.
+    factors : tuple of numpy.ndarray
+        Images whose product, without its sign, is each pixel's share of R in gauss. They are
+        multiplied only where asked, as few pixels are near a strong neutral line.
     """
 
     weight: np.ndarray
-    at: np.ndarray
-    share: np.ndarray
+    factors: tuple[np.ndarray, ...]
 
-    @classmethod
-    def of_images(cls, weight: np.ndarray, share: np.ndarray) -> "RValue":
-        """Take an image of the shares."""
-        at = np.flatnonzero(share > 0)
-        return cls(weight, at, share.ravel()[at])
+    def shares(self, at: np.ndarray) -> np.ndarray:
+        """Return the shares of the pixels at these flat positions."""
+        return np.abs(math.prod(image.take(at) for image in self.factors))
 
     def total(self) -> float:
         """Return the whole frame's R."""
-        return float(self.share.sum(dtype=float))
-
-    def by_region(self, regions: np.ndarray, count: int) -> np.ndarray:
-        """Return the R of each region of an image that numbers them from 0, with -1 outside."""
-        return np.bincount(regions.ravel()[self.at] + 1, self.share, count + 1)[1:]
+        return float(self.shares(np.flatnonzero(self.factors[0] > 0)).sum(dtype=float))
 
 
 class Spots(NamedTuple):
@@ -75,15 +70,16 @@ def schrijver(field: Image, threshold: float, inside: np.ndarray) -> RValue:
     zoom = field.coarseness
     if zoom == 1 or zoom > COARSEST:
         weight = smooth_line(field.contact(threshold) & inside, SIGMA / zoom, REACH)
-        at = np.flatnonzero(weight > 0)
-        return RValue(weight, at, weight.ravel()[at] * np.abs(field.values.ravel()[at]))
+        return RValue(weight, (weight, field.values))
     values = cv2.resize(field.values, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_CUBIC)
     inside = cv2.resize(inside.view(np.uint8), values.shape[::-1], interpolation=cv2.INTER_NEAREST)
     weight = smooth_line(contact(values, threshold) & inside.view(bool), SIGMA, REACH)
     share = weight * np.abs(values) * (values.size / field.values.size)
     size = field.values.shape[::-1]
-    back = (cv2.resize(each, size, interpolation=cv2.INTER_AREA) for each in (weight, share))
-    return RValue.of_images(*back)
+    weight, share = (
+        cv2.resize(each, size, interpolation=cv2.INTER_AREA) for each in (weight, share)
+    )
+    return RValue(weight, (share,))
 
 
 def jsoc(recorded: np.ndarray, frame: Frame, threshold: float) -> RValue:
@@ -96,7 +92,7 @@ def jsoc(recorded: np.ndarray, frame: Frame, threshold: float) -> RValue:
     inner = np.s_[1 : ny - 1, 1 : nx - 1]
     line[inner] = contact(field, threshold)[inner]
     weight = smooth_line(line, SIGMA, REACH)
-    return RValue.of_images(weight, weight * np.floor(np.abs(field)))
+    return RValue(weight, (weight, np.floor(np.abs(field))))
 
 
 def moon(field: Image, groups: Iterable[Spots], threshold: float) -> RValue:
@@ -124,7 +120,7 @@ def moon(field: Image, groups: Iterable[Spots], threshold: float) -> RValue:
     near[nearest] = True
     pixels = where(grow(near, 1.5) & field.valid)
     weight[pixels] = weights[_to_map(frame, *frame.locate(*pixels)[:2])]
-    return RValue.of_images(weight, share)
+    return RValue(weight, (share,))
 
 
 def _to_map(frame: Frame, latitude: np.ndarray, longitude: np.ndarray) -> tuple[np.ndarray, ...]:

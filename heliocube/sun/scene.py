@@ -10,7 +10,7 @@ import numpy as np
 from heliocube.errors import InputError, choose
 from heliocube.geometry import Frame
 from heliocube.sun import catalogs, neutral, rvalue, strong_field, sunspots
-from heliocube.sun.filters import enlarge, interpolate, where
+from heliocube.sun.filters import components, enlarge, interpolate, where
 from heliocube.sun.grid import Image, bin_step
 from heliocube.sun.partition import Partition, partition
 from heliocube.sun.settings import DEFAULTS, Settings
@@ -148,7 +148,7 @@ class Scene:
         """The pixels of the sunspots, if the frame has a continuum."""
         if self.continuum is None:
             return None
-        y, x, runs = sunspots.group(self._level < 1 - self.settings.spot_contrast)
+        y, x, runs = components(self._level < 1 - self.settings.spot_contrast)
         quiet = self._interpolated(self._background)
         return sunspots.SpotPixels(y, x, self.continuum[y, x] / quiet[y, x], runs)
 

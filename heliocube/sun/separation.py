@@ -28,7 +28,7 @@ def measure(scene: Scene) -> Columns:
         return ranked[np.where(lines.sizes > 0, lines.starts + rank, -1)]
 
     def log_r(r: rvalue.RValue) -> np.ndarray:
-        return rvalue.logarithm(r.by_region(regions.image, count), image)
+        return rvalue.logarithm(regions.runs.sum(r.shares(regions.at)), image)
 
     total = lines.sum(ranked[:-1])
     columns = {
@@ -57,10 +57,11 @@ def _line(scene: Scene, inside: np.ndarray, threshold: float) -> tuple[np.ndarra
     y, x = where(thin(contact[window][turn])[turn])
     y, x = y + rows.start, x + columns.start
 
-    def field(dy: int, dx: int) -> np.ndarray:
-        at = np.clip(y + dy, 0, frame.shape[0] - 1), np.clip(x + dx, 0, frame.shape[1] - 1)
-        return image.values[at] * (np.abs(image.values[at]) >= threshold)
-
-    step = np.hypot(field(1, 0) - field(-1, 0), field(0, 1) - field(0, -1)) / 2
-    correction = flux.to_vertical(frame, frame.locate(y, x).mu)
+    # The neighbours above, below, to the right and to the left.
+    near_y = np.clip(y + np.array([[1], [-1], [0], [0]]), 0, frame.shape[0] - 1)
+    near_x = np.clip(x + np.array([[0], [0], [1], [-1]]), 0, frame.shape[1] - 1)
+    field = image.values[near_y, near_x]
+    field *= np.abs(field) >= threshold
+    step = np.hypot(field[0] - field[1], field[2] - field[3]) / 2
+    correction = flux.to_vertical(frame, frame.mu(y, x))
     return scene.regions.image[y, x], step * correction / frame.pixel_size

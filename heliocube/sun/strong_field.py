@@ -2,9 +2,11 @@
 
 import numpy as np
 
-from heliocube.sun.filters import components, drop_specks, grow, smooth, where
+from heliocube.sun.filters import drop_specks, grow, smooth, where
 from heliocube.sun.grid import Image
+from heliocube.sun.runs import Runs
 from heliocube.sun.settings import Settings
+from heliocube.sun.strips import Strips
 
 REACH = 2.355  # of the Gaussian, in standard deviations: 21 x 21 working pixels
 
@@ -36,11 +38,14 @@ def lasting(
 
 def detect(field: Image, strength: np.ndarray, kept: np.ndarray, settings: Settings) -> np.ndarray:
     """Grow seeds into regions, numbered from the largest, with 0 outside and -1 for no data."""
-    at, part = components(grow(kept, field.pixels(settings.smart_margin)))
-    has_data = field.valid.ravel()[at]
-    at, part = at[has_data], part[has_data]
+    grown = grow(kept, field.pixels(settings.smart_margin))
+    # A region stays one across missing pixels, so its parts are found before those are left out.
+    whole, strips = Strips.of(grown), Strips.of(grown & field.valid)
+    part = whole.parts()[whole.start.searchsorted(strips.start, "right") - 1]
+    at = strips.pixels()
     # Strength breaks ties in size, so that the numbers do not depend on the image's orientation.
-    order = np.lexsort((-np.bincount(part, strength.ravel()[at]), -np.bincount(part)))
+    totals = Runs.of_sizes(strips.length).sum(strength.take(at))
+    order = np.lexsort((-np.bincount(part, totals), -np.bincount(part, strips.length)))
     numbers = np.subtract(field.valid, 1, dtype=np.int16)
-    numbers.ravel()[at] = (np.argsort(order) + 1).astype(np.int16)[part]
+    numbers.ravel()[at] = strips.spread((np.argsort(order) + 1).astype(np.int16)[part])
     return numbers

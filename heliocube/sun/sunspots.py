@@ -15,7 +15,6 @@ from heliocube.sun.filters import (
     grow,
     masked,
     padded_window,
-    unravel,
     where,
 )
 from heliocube.sun.grid import Image
@@ -114,14 +113,6 @@ def _of_blocks(pick: np.ufunc, image: np.ndarray) -> np.ndarray:
     return pick(rows[:, ::2], rows[:, 1::2])
 
 
-def group(dark: np.ndarray) -> tuple[np.ndarray, np.ndarray, Runs]:
-    """Return the rows and columns of a mask's pixels, part after part, and those parts."""
-    at, part = components(dark)
-    order = part.argsort(kind="stable")
-    y, x = unravel(at[order], dark.shape)
-    return y, x, Runs.of_labels(part[order] - 1, int(part.max(initial=0)))
-
-
 def gaps_in_faculae(
     image: Image, filtered: np.ndarray, dark: np.ndarray, contrast: float
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -130,7 +121,7 @@ def gaps_in_faculae(
     The closing bridges bright faculae, and the plain Sun between them then reads as a dip. A true
     spot is also darker than the Sun around it at its own distance from the limb.
     """
-    y, x, patches = group(dark)
+    y, x, patches = components(dark)
     darkest = patches.argmax(-filtered[y, x])
     place = image.frame.locate(y[darkest], x[darkest])
     outer = np.flatnonzero(place.mu < FACULAE_MU)

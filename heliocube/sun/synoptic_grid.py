@@ -106,7 +106,7 @@ class Cells:
         """Bring the regions of a disk or a cutout onto the grid."""
         regions, frame = scene.regions, scene.current.frame
         runs, pixels = regions.runs, (regions.y, regions.x)
-        field = scene.current.values[pixels] * to_vertical(frame, regions.surface.mu)
+        field = regions.values * to_vertical(frame, regions.surface.mu)
 
         # Foreshortening doubles a pixel's length where rows cease to be reliable.
         parts = math.ceil(2 * frame.pixel_size / CELL_HEIGHT)

@@ -114,11 +114,8 @@ class MapScene:
         return cv2.dilate(mask.view(np.uint8), disk.view(np.uint8)).view(bool)
 
     def _partition(self, mask: np.ndarray) -> MapRegions:
-        at, part = components(mask)
-        y, x = np.divmod(at, mask.shape[1])
-        order = part.argsort(kind="stable")
-        y, x = y[order], x[order]
-        region, group, split = self._regrouped(part[order] - 1, y, x)
+        y, x, parts = components(mask)
+        region, group, split = self._regrouped(parts.spread(np.arange(parts.sizes.size)), y, x)
         order = region.argsort(kind="stable")
         y, x = y[order], x[order]
         every = Runs.of_labels(region[order], len(group))
@@ -127,9 +124,8 @@ class MapScene:
         # A key is the second at which the strongest field crossed the meridian, and its latitude.
         peaks = runs.argmax(self.strength[y, x])
         seconds = second_of(meridian_time(self.rotation, self.longitude[x[peaks]]))
-        keys = seconds * KEYS_PER_SECOND + np.rint((self.latitude[y[peaks]] + 90) * 1000).astype(
-            int
-        )
+        millidegrees = np.rint((self.latitude[y[peaks]] + 90) * 1000).astype(int)
+        keys = seconds * KEYS_PER_SECOND + millidegrees
         surface, splits = self._surface(y, x), [split[i] for i in present]
         return MapRegions(y, x, surface, self._floored(y, x), runs, keys, group[present], splits)
 

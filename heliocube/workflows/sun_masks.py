@@ -127,10 +127,11 @@ def _write_images(
     """Write the masks of a run of frames, on the worker that made them."""
     first = starts[block_id[0]]
     for i, array in enumerate(arrays):
-        block = np.full((run.size, *array.shape[1:]), -1, array.dtype)
+        block = np.empty((run.size, *array.shape[1:]), array.dtype)
         for padded, made in zip(block, run, strict=True):
             height, width = made.images[i].shape
             padded[:height, :width] = made.images[i]
+            padded[height:] = padded[:, width:] = -1
         array[first : first + run.size] = block
     return np.array([replace(made, images=[]) for made in run], object)
 

@@ -91,12 +91,12 @@ def _scale(raw: np.ndarray, cards: Cards) -> np.ndarray:
             np.multiply(raw + zero / scale if zero else raw, scale, out=pixels, dtype=np.float64)
     for key in ("BLANK", "ZBLANK"):  # A compressed image may use either.
         if raw.dtype.kind != "f" and key in cards:
-            np.putmask(pixels, raw == cards.integer(key), np.nan)
+            pixels[raw == cards.integer(key)] = np.nan
     return pixels
 
 
 def _mark_missing(pixels: np.ndarray, cards: Cards) -> np.ndarray:
-    np.putmask(pixels, np.isinf(pixels), np.nan)
+    pixels[np.isinf(pixels)] = np.nan
     imager_of(cards).blank_padding(pixels, cards)
     return pixels
 
