@@ -3,7 +3,7 @@
 import numpy as np
 
 from heliocube.geometry import SOLAR_RADIUS, angular_distance, wrap_longitude
-from heliocube.sun.runs import Runs
+from heliocube.sun.centroids import Weighted
 from heliocube.sun.table import Columns
 
 UNIPOLAR = 0.9  # SMART's imbalance from which a region has one polarity
@@ -38,30 +38,11 @@ def hale_polarity(time: np.datetime64 | np.ndarray, latitude: np.ndarray) -> np.
 
 
 def measure(
-    runs: Runs,
-    latitude: np.ndarray,
-    longitude: np.ndarray,
-    flux: np.ndarray,
-    time: np.datetime64 | np.ndarray,
+    positive_flux: Weighted, negative_flux: Weighted, time: np.datetime64 | np.ndarray
 ) -> Columns:
-    """Return the bipole's columns of each region.
-
-    Parameters
-    ----------
-    runs : Runs
-        The regions among the pixels.
-    latitude, longitude, flux : numpy.ndarray
-        Of each pixel. The flux is signed, and the longitude does not wrap within a region.
-    time : numpy.datetime64 or numpy.ndarray
-        Of the frame, or of each region.
-    """
-    columns, totals = {}, []
-    for name, weights in ("positive", np.fmax(flux, 0)), ("negative", np.fmax(-flux, 0)):
-        columns[f"{name}_latitude"] = runs.mean(latitude, weights)
-        columns[f"{name}_longitude"] = runs.mean(longitude, weights)
-        totals.append(runs.sum(weights))
-    positive = columns["positive_latitude"], columns["positive_longitude"]
-    negative = columns["negative_latitude"], columns["negative_longitude"]
+    """Return the bipole's columns of each region. `time` is the frame's, or each region's."""
+    positive, negative = positive_flux.centroid(), negative_flux.centroid()
+    totals = positive_flux.total, negative_flux.total
     is_bipole = np.abs(totals[0] - totals[1]) < UNIPOLAR * (totals[0] + totals[1])
 
     middle = (positive[0] + negative[0]) / 2
@@ -69,7 +50,11 @@ def measure(
     leader = np.where(west >= 0, 1, -1)
     leader_poleward = (positive[0] - negative[0]) * leader * np.where(middle >= 0, 1, -1)
     separation = np.radians(angular_distance(*positive, *negative)) * SOLAR_RADIUS / 1e6
-    return columns | {
+    return {
+        "positive_latitude": positive[0],
+        "positive_longitude": positive[1],
+        "negative_latitude": negative[0],
+        "negative_longitude": negative[1],
         "tilt": np.where(is_bipole, np.degrees(np.arctan2(-leader_poleward, np.abs(west))), np.nan),
         "polarity_separation": np.where(is_bipole, separation, np.nan),
         "leading_polarity": np.where(is_bipole, leader, np.nan),

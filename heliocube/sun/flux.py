@@ -4,6 +4,7 @@ import numpy as np
 
 from heliocube.geometry import Frame
 from heliocube.sun import bipoles
+from heliocube.sun.centroids import weigh
 from heliocube.sun.runs import Runs, ratio
 from heliocube.sun.table import Columns
 from heliocube.variables.sun import SMART_CLASSES
@@ -43,24 +44,21 @@ def measure(
     time : numpy.datetime64 or numpy.ndarray
         Of the frame, or of each region.
     """
-    strong = np.flatnonzero(field != 0)
-    within, flux = runs.within(strong), field[strong] * area[strong]
-    positive, negative = within.sum(np.fmax(flux, 0)), within.sum(np.fmax(-flux, 0))
-    unsigned, extent = positive + negative, runs.sum(area)
+    extent, positive, negative = weigh(runs, latitude, longitude, area, field)
+    unsigned = positive.plus(negative)
     columns = {
-        "unsigned_flux": unsigned * MX,
-        "positive_flux": positive * MX,
-        "negative_flux": negative * MX,
-        "flux_imbalance": ratio(np.abs(positive - negative), unsigned, 0),
+        "unsigned_flux": unsigned.total * MX,
+        "positive_flux": positive.total * MX,
+        "negative_flux": negative.total * MX,
+        "flux_imbalance": ratio(np.abs(positive.total - negative.total), unsigned.total, 0),
         "b_min": runs.min(field),
         "b_max": runs.max(field),
     }
-    places = {"latitude": latitude[strong], "longitude": longitude[strong]}
     for name, angle in ("latitude", latitude), ("longitude", longitude):
-        columns[f"area_{name}"] = middle = runs.sum(angle * area) / extent
-        columns[name] = ratio(within.sum(places[name] * np.abs(flux)), unsigned, middle)
+        columns[f"area_{name}"] = middle = getattr(extent, name) / extent.total
+        columns[name] = ratio(getattr(unsigned, name), unsigned.total, middle)
         columns[f"{name}_min"], columns[f"{name}_max"] = runs.min(angle), runs.max(angle)
-    return columns | bipoles.measure(within, places["latitude"], places["longitude"], flux, time)
+    return columns | bipoles.measure(positive, negative, time)
 
 
 def moments(runs: Runs, field: np.ndarray) -> Columns:

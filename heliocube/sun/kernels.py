@@ -237,6 +237,39 @@ def keep_finite(
 
 
 @kernel()
+def weighted_sums(
+    starts: np.ndarray,
+    sizes: np.ndarray,
+    latitude: np.ndarray,
+    longitude: np.ndarray,
+    area: np.ndarray,
+    field: np.ndarray,
+) -> np.ndarray:
+    """Sum a weight, and both angles times it, over each stretch of pixels.
+
+    The result has three rows for each weight: area, positive flux and negative flux.
+    """
+    out = np.empty((9, starts.size))
+    for region in range(starts.size):
+        by_area = by_positive = by_negative = (0.0, 0.0, 0.0)
+        for i in range(starts[region], starts[region] + sizes[region]):
+            flux, zero = field[i] * area[i], np.float32(0)
+            by_area = _add_weight(by_area, area[i], latitude[i], longitude[i])
+            by_positive = _add_weight(by_positive, max(flux, zero), latitude[i], longitude[i])
+            by_negative = _add_weight(by_negative, max(-flux, zero), latitude[i], longitude[i])
+        for row, total in enumerate((*by_area, *by_positive, *by_negative)):
+            out[row, region] = total
+    return out
+
+
+@kernel(inline="always")
+def _add_weight(
+    sums: tuple[float, float, float], weight: float, latitude: float, longitude: float
+) -> tuple[float, float, float]:
+    return sums[0] + weight, sums[1] + weight * latitude, sums[2] + weight * longitude
+
+
+@kernel()
 def nearest_valid(valid: np.ndarray, y: np.ndarray, x: np.ndarray) -> np.ndarray:
     """Return the flat position of the pixel nearest each place, or -1 if it is not `valid`."""
     ny, nx = valid.shape

@@ -3,6 +3,7 @@
 import numpy as np
 
 from heliocube.geometry import SOLAR_RADIUS, Surface, angular_distance
+from heliocube.sun.centroids import weigh
 from heliocube.sun.runs import Runs, ratio
 
 ONE_SIDED = 0.5  # the imbalance from which one polarity has three times the other's flux
@@ -10,7 +11,7 @@ REACH = 1.5  # between two regions' centres, in sums of their radii
 MAX_DEGREES = 20.0
 
 
-def partners(runs: Runs, surface: Surface, flux: np.ndarray) -> np.ndarray:
+def partners(runs: Runs, surface: Surface, field: np.ndarray) -> np.ndarray:
     """Return, for each region, the first of those with which it forms a group.
 
     One-sided neighbours of opposite sign are joined, the nearest first, until a group is no longer
@@ -22,14 +23,13 @@ def partners(runs: Runs, surface: Surface, flux: np.ndarray) -> np.ndarray:
         The regions among the pixels.
     surface : Surface
         Of each pixel. The longitude does not wrap within a region.
-    flux : numpy.ndarray
-        Of each pixel, with its sign.
+    field : numpy.ndarray
+        The vertical field of each pixel.
     """
-    weights = np.abs(flux)
-    net, unsigned = runs.sum(flux), runs.sum(weights)
-    latitude = ratio(runs.sum(surface.latitude * weights), unsigned)
-    longitude = ratio(runs.sum(surface.longitude * weights), unsigned)
-    radius = np.degrees(np.sqrt(runs.sum(surface.area) / np.pi) / (SOLAR_RADIUS / 1e6))
+    extent, outward, inward = weigh(runs, surface.latitude, surface.longitude, surface.area, field)
+    net, unsigned = outward.total - inward.total, outward.total + inward.total
+    latitude, longitude = outward.plus(inward).centroid()
+    radius = np.degrees(np.sqrt(extent.total / np.pi) / (SOLAR_RADIUS / 1e6))
     apart = angular_distance(latitude[:, None], longitude[:, None], latitude, longitude)
     spacing = ratio(apart, radius[:, None] + radius)
     near = (spacing <= REACH) & (apart <= MAX_DEGREES) & (net[:, None] > 0) & (net < 0)

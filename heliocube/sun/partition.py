@@ -140,7 +140,7 @@ def regroup(
     count = int(region.max(initial=-1)) + 1
     runs, leaders = Runs.of_labels(region, count), np.arange(count)
     if settings.pair_polarities and count > 1:
-        leaders = pairing.partners(runs, surface, field * surface.area)
+        leaders = pairing.partners(runs, surface, field)
     region, group, split = runs.spread(leaders.astype(region.dtype)), [-1] * count, [""] * count
     hosts = catalogs.hosts(groups, surface, region)
     for host in np.unique(hosts[hosts >= 0]):

@@ -75,30 +75,22 @@ def _decode_other(path: str, hdu: Hdu) -> np.ndarray:
     from astropy.io import fits
 
     try:
-        return np.array(fits.getdata(path, hdu.number, uint=False), np.float32).reshape(hdu.shape)
+        pixels = np.array(fits.getdata(path, hdu.number, uint=False), np.float32).reshape(hdu.shape)
     except Exception as error:  # Each of astropy's codecs raises its own kind.
         raise InputError(f"has damaged compressed pixels ({error})") from error
+    pixels[np.isinf(pixels)] = np.nan
+    return pixels
 
 
 def _scale(raw: np.ndarray, cards: Cards) -> np.ndarray:
+    from heliocube.io.images.scaling import scaled
+
     scale, zero = cards.number("BSCALE", default=1.0), cards.number("BZERO", default=0.0)
-    pixels = np.empty(raw.shape, np.float32)
-    with np.errstate(over="ignore", invalid="ignore"):
-        if scale == 1 and not zero:
-            pixels[...] = raw
-        else:
-            # In float64, so that each value is the float32 nearest to the recorded one.
-            np.multiply(raw + zero / scale if zero else raw, scale, out=pixels, dtype=np.float64)
-    for key in ("BLANK", "ZBLANK"):  # A compressed image may use either.
-        if raw.dtype.kind != "f" and key in cards:
-            pixels[raw == cards.integer(key)] = np.nan
-    return pixels
-
-
-def _mark_missing(pixels: np.ndarray, cards: Cards) -> np.ndarray:
-    pixels[np.isinf(pixels)] = np.nan
-    imager_of(cards).blank_padding(pixels, cards)
-    return pixels
+    blanks = cards.number("BLANK"), cards.number("ZBLANK")  # A compressed image may use either.
+    if raw.dtype.kind == "f":
+        blanks = np.nan, np.nan
+    native = raw.astype(raw.dtype.newbyteorder("="), copy=False).ravel()
+    return scaled(native, zero / scale if zero else 0.0, scale, blanks).reshape(raw.shape)
 
 
 def read_file(path: str, shape: tuple[int, int]) -> np.ndarray:
@@ -116,7 +108,8 @@ def read_file(path: str, shape: tuple[int, int]) -> np.ndarray:
         raise DamagedFileError(path, str(error)) from error
     except (*READ_ERRORS, ValueError, LookupError, ZeroDivisionError) as error:
         raise DamagedFileError(path, f"has damaged pixels ({error})") from error
-    return _mark_missing(pixels, hdu.cards)
+    imager_of(hdu.cards).blank_padding(pixels, hdu.cards)
+    return pixels
 
 
 def read_unchanged(path: str, shape: tuple[int, int], stamp: Stamp | None) -> np.ndarray:
@@ -137,5 +130,6 @@ def read_map(data: np.ndarray, mask: np.ndarray | None, cards: Cards) -> np.ndar
     )
     blank = cards.number("BLANK") * cards.number("BSCALE", default=1.0)
     blank += cards.number("BZERO", default=0.0)
-    pixels[np.isclose(pixels, blank, rtol=1e-6, atol=0)] = np.nan
-    return _mark_missing(pixels, cards)
+    pixels[np.isclose(pixels, blank, rtol=1e-6, atol=0) | np.isinf(pixels)] = np.nan
+    imager_of(cards).blank_padding(pixels, cards)
+    return pixels
