@@ -13,7 +13,7 @@ from heliocube.geometry import Images
 from heliocube.models.base import Model
 from heliocube.patches.counts import describe
 from heliocube.patches.groups import Classes, coarsen_classes
-from heliocube.sun.mount_wilson import CLASSES, Weights
+from heliocube.sun.mount_wilson import BLANKS, CLASSES, Weights
 from heliocube.sun.settings import Option
 from heliocube.sun.table import as_rows
 from heliocube.variables import attrs
@@ -85,11 +85,11 @@ class MountWilsonModel(Model, name="mount_wilson"):
     def predict(self, source: Images, regions: xr.Dataset, **options: Option) -> xr.Dataset:
         """Return ``mount_wilson_estimate`` and ``complex_probability`` over `regions`.
 
-        Both are blank in a row that is not reliable. The arguments are those of training.
+        Both are blank in a row that is not reliable. The arguments are those of training. No limit
+        is put on longitude, so pass rows that are seen as those of training were.
         """
         found = self.classify(describe(source, _reliable(regions), **options))
-        blanks = {"mount_wilson_estimate": "", "complex_probability": np.nan}
-        return found.reindex(region=np.atleast_1d(regions["region"]), fill_value=blanks)
+        return found.reindex(region=np.atleast_1d(regions["region"]), fill_value=BLANKS)
 
     def classify(self, described: xr.Dataset) -> xr.Dataset:
         """Estimate the class of the regions that ``patches.describe`` described."""

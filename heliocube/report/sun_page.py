@@ -14,6 +14,7 @@ from heliocube.report import sun_explorer, sun_pictures, sun_tracks
 from heliocube.report.findings import SunFindings
 from heliocube.report.page import Report
 from heliocube.report.sun_explorer import Tracks
+from heliocube.sun.mount_wilson import MAX_LONGITUDE
 from heliocube.variables import labels
 
 FEW_REGIONS = 30
@@ -152,8 +153,9 @@ def _regions(
             "Track"
         ),
         "The largest tracks. Place and size are those at the peak, which is sought within 45° of "
-        "the disk's centre; log R, the classes and the "
-        "flare are the greatest of the whole passage. West is positive, MSH is millionths of the "
+        "the disk's centre; log R, the classes and the flare are the greatest of the whole "
+        "passage. A line-of-sight field gives an estimate of the class only within "
+        f"{MAX_LONGITUDE}° of the central meridian. West is positive, MSH is millionths of the "
         "hemisphere, and a dash means no data.",
     )
     if saved is not None:

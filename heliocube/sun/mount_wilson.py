@@ -5,32 +5,34 @@ A multinomial logistic regression on a few numbers that describe the region on t
 """
 
 import json
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
 from typing import TYPE_CHECKING, Self
 
+import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
-from heliocube.sun.synoptic_grid import CELL_HEIGHT, CELL_SIZE, CELL_WIDTH, Cells
+from heliocube.geometry import wrap_longitude
+from heliocube.sun import partition
+from heliocube.sun.flux import to_vertical
+from heliocube.sun.synoptic_grid import CELL_HEIGHT, CELL_SIZE, CELL_WIDTH, COLUMNS_A_DEGREE, Cells
 from heliocube.sun.table import Columns
 
 if TYPE_CHECKING:
     from heliocube.sun.scene import Scene
 
 CLASSES = ("alpha", "beta", "complex")
+BLANKS: dict[str, str | float] = {"mount_wilson_estimate": "", "complex_probability": np.nan}
 # Coarser pixels wash out the strong field, so that every group would pass for an alpha.
 COARSEST_PIXEL = 1.5 * CELL_SIZE
 WIDE_PATCH = 7  # cells, about 30 by 40 Mm
-# The three elements that an SVD of 3 x 3 magnetogram patches finds first, scaled to give the
-# mean field in G, and its gradients to the west and north in G/Mm.
-_RAMP = np.array([-1, 0, 1]) / 6
-ELEMENTS = np.array(
-    [np.full(9, 1 / 9), np.tile(_RAMP, 3) / CELL_WIDTH, np.repeat(_RAMP, 3) / CELL_HEIGHT],
-    np.float32,
-)
+# In degrees from the central meridian. Farther out, the line of sight takes in so much of a spot's
+# horizontal field that its limbward side shows the opposite polarity, and groups pass for complex.
+MAX_LONGITUDE = 30
 
 
 def describe(cells: Cells) -> Columns:
@@ -68,10 +70,18 @@ def properties(cells: Cells) -> Columns:
 
 def patch_sums(cells: Cells) -> Columns:
     """Describe each region by how steep its patches are, and how closely polarities mix in them."""
-    patches = cells.around(3)
-    mean, west, north = ELEMENTS @ patches.T
-    gradient = np.hypot(west, north)
-    cancelled = np.abs(patches) @ ELEMENTS[0] - np.abs(mean)
+    at = cells.y * cells.field.shape[1] + cells.x
+
+    def over_patches(image: np.ndarray, across: np.ndarray, up: np.ndarray) -> np.ndarray:
+        return cv2.sepFilter2D(image, -1, across, up, borderType=cv2.BORDER_CONSTANT).take(at)
+
+    # The mean and the two gradients, in G/Mm, are what an SVD of 3 x 3 patches finds first.
+    even, ramp = np.full(3, 1 / 3), np.array([-0.5, 0, 0.5])
+    mean = over_patches(cells.field, even, even)
+    west = over_patches(cells.field, ramp / CELL_WIDTH, even)
+    north = over_patches(cells.field, even, ramp / CELL_HEIGHT)
+    gradient = np.sqrt(west**2 + north**2)
+    cancelled = over_patches(np.abs(cells.field), even, even) - np.abs(mean)
     found = {"cancelled_flux": np.log(_excess(cells, cancelled, 0) + 100)}
     for level in 30, 60:
         found[f"gradient_above_{level}"] = np.log(_excess(cells, gradient, level) + 20)
@@ -81,7 +91,7 @@ def patch_sums(cells: Cells) -> Columns:
         weaker = np.minimum(most, -least)
         for level in levels:
             found[f"{name}_bipole_above_{level}"] = np.log(_excess(cells, weaker, level) + 100)
-    field = patches[:, 4]
+    field = cells.field.take(at)
     facing = np.abs(field) * np.where(field > 0, -least, most)
     found["field_times_opposite"] = np.log(_excess(cells, facing, 0) + 10_000)
     return found
@@ -156,8 +166,46 @@ def shipped() -> Weights:
     return Weights(tuple(by_feature), *map(np.asarray, arrays))
 
 
+def cells_of_scene(scene: "Scene", reach: tuple[float, float] = (-np.inf, np.inf)) -> Cells:
+    """Bring the regions of a disk or a cutout onto the coarse grid, between two longitudes."""
+    regions, frame = scene.regions, scene.current.frame
+    latitude, longitude, mu, _ = regions.surface
+    kept = np.flatnonzero((longitude >= reach[0]) & (longitude <= reach[1]))
+    runs = regions.runs.within(kept)
+    field = scene.current.values.take(regions.at[kept]) * to_vertical(frame, mu[kept])
+
+    # Foreshortening doubles a pixel's length where rows cease to be reliable.
+    parts = math.ceil(2 * frame.pixel_size / CELL_HEIGHT)
+    if parts == 1:
+        return Cells.of_pixels(runs, latitude[kept], longitude[kept], field)
+    pixels = regions.y[kept], regions.x[kept]
+    return Cells.of_large_pixels(
+        runs, pixels, field, lambda y, x: partition.locate(frame, y, x)[:2], (parts, parts)
+    )
+
+
+def _is_seen_upright(scene: "Scene") -> np.ndarray:
+    """Tell which regions' polarities are free of projection, or nearly so."""
+    regions, frame = scene.regions, scene.frame
+    if frame.field_component == "radial":
+        return np.ones(regions.keys.size, bool)
+    flux = np.abs(regions.field) * regions.surface.area
+    longitude = regions.runs.mean(regions.surface.longitude, flux)
+    return np.abs(wrap_longitude(longitude - frame.observer_longitude)) <= MAX_LONGITUDE
+
+
 def measure(scene: "Scene") -> Columns:
-    """Return the estimate's columns for the regions of a frame; none if it is too coarse."""
-    if scene.frame.pixel_size > COARSEST_PIXEL:
+    """Return the estimate's columns for the regions of a frame.
+
+    They are blank where it cannot be trusted: in coarse pixels, and in the line-of-sight field
+    beyond `MAX_LONGITUDE`.
+    """
+    upright = _is_seen_upright(scene)
+    if scene.frame.pixel_size > COARSEST_PIXEL or not upright.any():
         return {}
-    return shipped().estimate(describe(Cells.of_scene(scene)))
+    # A region's patches reach into its neighbours, so a margin of theirs is gridded too.
+    runs, longitude = scene.regions.runs, scene.regions.surface.longitude
+    margin = WIDE_PATCH / COLUMNS_A_DEGREE
+    reach = runs.min(longitude)[upright].min() - margin, runs.max(longitude)[upright].max() + margin
+    found = shipped().estimate(describe(cells_of_scene(scene, reach)))
+    return {name: np.where(upright, found[name], blank) for name, blank in BLANKS.items()}

@@ -105,9 +105,13 @@ def test_users_train_and_save_both_models(maps, groups, tmp_path):
 
 def test_a_cutout_and_a_map_agree_and_11158_turns_complex(data, groups):
     files = sorted((data / "sun/harp377").iterdir())[:48:2]
-    table = hc.read_cutouts(files).sun.regions().sun.select(None)
-    assert table.mount_wilson_estimate[0] != "complex"
-    assert table.complex_probability[0] < 0.1
+    cutouts = hc.read_cutouts(files)
+    table = cutouts.sun.regions().sun.select(None)
+    # It emerged beyond the longitudes at which the table has an estimate.
+    first = shipped().estimate(cutouts.patches.describe(table.isel(region=[0])))
+    assert first["complex_probability"] < 0.1
+    table = table.sun.select("30 deg")
+    assert table.mount_wilson_estimate[0] == "beta"
     assert (
         table.mount_wilson_estimate[table.time >= np.datetime64("2011-02-14")] == "complex"
     ).all()
@@ -154,3 +158,20 @@ def test_a_model_keeps_the_scale_that_it_was_fitted_on():
     before, after = (basis.transform(cube.patches.extract(regions=table)) for table in (old, new))
     np.testing.assert_allclose(after.coefficients, before.coefficients, atol=1e-5)
     np.testing.assert_array_equal(model.predict(cube, new).label, model.clusters.labels)
+
+
+def test_no_class_is_given_where_the_line_of_sight_shows_false_polarities(data, srs):
+    images = hc.read_images(data / "sun/mdi/*19991211*")
+    table = images.sun.regions(srs)
+    table = table.isel(region=table.reliable)
+    near = abs(table.longitude.values) <= 30
+    # NOAA 8785 was one spot, and at 58 degrees its penumbra passed for a complex group.
+    assert 8785 in table.noaa[~near]
+    assert (table.mount_wilson_estimate != "").values.tolist() == near.tolist()
+    # Those that are given do not depend on how much of the disk was brought onto the grid.
+    whole = shipped().estimate(images.patches.describe(table))["complex_probability"]
+    np.testing.assert_allclose(table.complex_probability, np.where(near, whole, np.nan), rtol=1e-5)
+
+    radial = hc.read_cutouts(data / "sun/sharp_radial/*20170906*").sun.regions()
+    assert radial.longitude.item() > 30
+    assert radial.mount_wilson_estimate.item() == "complex"
