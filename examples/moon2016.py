@@ -78,7 +78,8 @@ def describe_sample(page, images, regions, patches):
     page.table(counts, "Regions and patches by class (the paper's Table 1).")
     if "time" in images.dims:
         time = regions.time[regions.spot_area.argmax("region")].values
-        page.figure(sun_figures.masks(images, time), "One frame's masks (the paper's Figure 1).")
+        drawn = sun_figures.masks(images, time, regions=regions)
+        page.figure(drawn, "One frame's masks (the paper's Figure 1).")
     page.figure(
         figures.patch_counts(patches, regions), "Patches per region (the paper's Figure 2)."
     )
@@ -94,7 +95,7 @@ def compare_classes(page, regions, patches, method, args):
     ranks = {"svd": (5, 6), "nmf": (8, 9)}[method]
     repeats = 100 if method == "svd" or args.paper else 5
     if args.quick:
-        ranks, repeats = ranks[1:], 1
+        ranks, repeats = ranks[1:], 2
     for rank in ranks:
         found = patches.patches.compare_dictionaries(regions, method, rank, repeats=repeats)
         caption = f"Grassmann distances at rank {rank}, over {repeats} draws (the paper's Table 3)."

@@ -33,11 +33,12 @@ def learn_dictionary(
     pixels: Array, method: Factorization, rank: int | None, max_patches: int = NMF_PATCHES
 ) -> tuple[np.ndarray, int]:
     """Return an (element, feature) dictionary, and the number of patches it was learned from."""
-    rank = RANKS[choose("method", method, RANKS)] if rank is None else rank
+    choose("method", method, RANKS)
+    rank = RANKS[method] if rank is None else rank
     rows = Rows.of(pixels)
     if len(rows) < max(rank, 1):
         raise InputError(f"a dictionary of rank {rank} needs more patches than {len(rows)}")
-    if choose("method", method, RANKS) == "svd":
+    if method == "svd":
         grams, counts = zip(*rows.map(_gram_and_count), strict=True)
         if not sum(counts):
             raise InputError("every patch has missing pixels")

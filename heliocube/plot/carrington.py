@@ -94,7 +94,8 @@ def carrington_stack(
         image.set(cmap=shades, norm=Normalize(low, high))
         ax.figure.colorbar(image, layout.bar_beside(ax), label=style.label(str(values.name)))
 
-    keys: list[Artist] = [Patch(color=style.NO_DATA, label="no data")]
+    blank = "no data, or no class" if are_classes else "no data"
+    keys: list[Artist] = [Patch(color=style.NO_DATA, label=blank)]
     if regions is not None:
         keys += _mark_groups(ax, regions, turns, "black" if are_classes else "#FF2A2A")
     ax.legend(
@@ -111,7 +112,8 @@ def _dated(rotation: float, _: int) -> str:
 
 
 def _date_rotations(ax: Axes) -> None:
-    ax.yaxis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1))
+    most = max(1, int(2 * ax.bbox.height / ax.figure.dpi))  # Labels of two lines need half an inch.
+    ax.yaxis.set_major_locator(MaxNLocator(most, integer=True, min_n_ticks=1))
     if max(ax.get_ylim()) > 1:  # With no data there is no rotation to date.
         ax.yaxis.set_major_formatter(FuncFormatter(_dated))
     ax.tick_params("y", labelsize=8)

@@ -103,7 +103,7 @@ def _measured(wind: xr.Dataset) -> dict[str, list[str]]:
 def _draw(ax: Axes, wind: xr.Dataset, names: list[str]) -> None:
     time = wind["time"].to_numpy()
     for name, color in zip(names, _LINE_COLORS, strict=False):
-        legend = labels.short_name(name).removeprefix("magnetic field, ")
+        legend = labels.short_name(name).removeprefix("magnetic ")
         ax.plot(time, wind[name].to_numpy(), ".-", color=color, lw=0.9, ms=1.5, label=legend)
     values = wind[names].to_dataarray().to_numpy()
     if names[0] in _LOGARITHMIC and np.nanmin(values) > 0:

@@ -154,7 +154,7 @@ def _errors(ax: Axes, scaled: np.ndarray, rebuilt: np.ndarray) -> None:
 
 def violins(sample: xr.Dataset, ax: Panels | None = None) -> list[Axes]:
     """Draw the features, the scores and the error of the round trip, from `Embedding.sample`."""
-    grid = panels(ax, 3, 3, (3.45, 4.2), Margins(0.65, 0.1, 1.55))
+    grid = panels(ax, 3, 3, (3.45, 4.35), Margins(0.75, 0.1, 1.7))
     _violins(grid[0], sample.scaled, "Scaled features")
     _violins(grid[1], sample.scores, "Latent components")
     _errors(grid[2], sample.scaled.to_numpy(), sample.rebuilt.to_numpy())

@@ -54,6 +54,7 @@ def patch_counts(patches: xr.Dataset, by: Classes | None = None, ax: Axes | None
         label=[literal(str(g)) for g in groups],
     )
     ax.set(xlabel="patches in a region", ylabel="regions")
+    ax.yaxis.set_major_locator(MaxNLocator(integer=True))
     ax.legend()
     return ax
 
@@ -173,7 +174,7 @@ def coefficient_histograms(
     samples = sample_groups(values, count_patches(values, labels), 50_000, labels)
     if not samples:
         raise InputError("none of these patches is from a clustered region")
-    grid = panels(ax, values.shape[1], 3, (3.4, 2.6))
+    grid = panels(ax, values.shape[1], 3, (3.1, 2.6), spare=1)
     for index, (panel, element) in enumerate(zip(grid, values["element"].values, strict=True)):
         columns = {int(str(number)): sample[:, index] for number, sample in samples.items()}
         span = np.quantile(np.concatenate(list(columns.values())), [0.001, 0.999])
@@ -184,7 +185,7 @@ def coefficient_histograms(
                 density, edges, color=cluster_color(number), label=f"cluster {number}", lw=1.5
             )
         panel.set(xlabel=f"coefficient of element {element}", ylabel="density")
-    grid[0].legend(fontsize="small")
+    layout.legend_beside(grid[:3][-1])
     return grid
 
 

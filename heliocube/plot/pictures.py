@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, TypeAlias
 
 import dask
 import dask.array as da
@@ -12,6 +12,7 @@ import xarray as xr
 from heliocube.geometry import SOLAR_RADIUS, Frame, Images
 from heliocube.parallel import spans
 from heliocube.patches.cutting import north_up
+from heliocube.patches.views import is_maps
 from heliocube.sun import synoptic
 from heliocube.sun.cubes import DIMS, OBSERVABLES, Timeline, cubes_of
 from heliocube.sun.grid import bin_step
@@ -190,14 +191,9 @@ def _through(line: np.ndarray) -> np.ndarray:
     )
 
 
-def is_synoptic(images: Images) -> bool:
-    """Tell whether these are synoptic maps."""
-    return isinstance(images, xr.Dataset) and "rotation" in images.coords
-
-
 def of_regions(images: Images, rows: xr.Dataset) -> dict[int, Picture]:
     """Return the picture of each row of a region table, by its key. Only their frames are read."""
-    if isinstance(images, xr.Dataset) and is_synoptic(images):
+    if isinstance(images, xr.Dataset) and is_maps(images):
         parts = synoptic.map_regions(images, rows, _of_map_keys)
     else:
         parts = map_regions(images, rows, _of_keys)
@@ -310,6 +306,9 @@ class SavedMaps:
             for (_, own), field, numbers in zip(groups[span], fields, masks, strict=True):
                 for row in own.itertuples():
                     yield row.Index, _on_map(field, numbers, row.region_number, row.latitude)
+
+
+Saved: TypeAlias = SavedFrames | SavedMaps
 
 
 def _on_map(field: np.ndarray, numbers: np.ndarray, number: int, latitude: float) -> Picture:

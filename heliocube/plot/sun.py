@@ -227,7 +227,7 @@ def butterfly(table: xr.Dataset, variable: str | None = None, ax: Axes | None = 
     """
     variable = variable or ("spot_area" if _has_spots(table) else "unsigned_flux")
     need_columns(table, "time", "latitude", variable)
-    ax = layout.axes(ax, (10.4, 3.6), Margins(right=1.1, top=0.15))
+    ax = layout.axes(ax, (10.4, 3.6), Margins(right=1.3, top=0.15))
     values, latitude = table[variable].to_numpy(), table["latitude"].to_numpy()
     days = dates.date2num(table["time"].to_numpy())
     shown = (values > 0) & reliable(table) & (np.asarray(table.get("kind", -1)) != _PLAGE)

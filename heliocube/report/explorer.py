@@ -96,6 +96,14 @@ def tidy(plot: figure, title: str = "") -> figure:
     return plot
 
 
+def movable(**options: int | str | models.Range1d | Sequence[str] | Sequence[float]) -> figure:
+    """Return an empty plot that pans on a drag, and zooms on Ctrl and the wheel."""
+    pan, wheel = models.PanTool(), models.WheelZoomTool(modifiers={"ctrl": True})
+    return figure(
+        tools=[pan, wheel], active_drag=pan, active_scroll=wheel, toolbar_location=None, **options
+    )
+
+
 def date_ticks() -> models.DatetimeTickFormatter:
     """Return a formatter whose ticks give the whole date at every zoom."""
     return models.DatetimeTickFormatter(

@@ -154,9 +154,7 @@ class ClusterFindings:
     coefficients : xarray.Dataset or None
         The patches' coefficients, if regions were compared on their distributions.
     agreement : float or None
-        The adjusted Rand index against NOAA's classes. None for a handful of regions.
-    agreement_classes : str
-        Which classes that index is against.
+        The adjusted Rand index against alpha, beta and complex. None for a handful of regions.
     """
 
     method: Sequence[str] = ()
@@ -164,7 +162,6 @@ class ClusterFindings:
     embedding: xr.DataArray | None = None
     coefficients: xr.Dataset | None = None
     agreement: float | None = None
-    agreement_classes: str = "alpha, beta and complex"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -189,8 +186,6 @@ class SunFindings:
         The flare list, as `heliocube.read_events` gives.
     missed_groups : sequence of str
         The NOAA groups on the disk that got no row.
-    scores : sequence of Scores
-        Such as the Mount Wilson estimate against NOAA's classes.
     """
 
     record: Record
@@ -203,4 +198,3 @@ class SunFindings:
     flares: pd.DataFrame | None = None
     missed_groups: Sequence[str] = ()
     clusters: ClusterFindings = ClusterFindings()
-    scores: Sequence[Scores] = ()

@@ -6,14 +6,16 @@ import xarray as xr
 
 from heliocube.notes import counted
 from heliocube.patches.groups import classes_of
+from heliocube.patches.views import is_maps
 from heliocube.plot import layout, pictures
 from heliocube.plot import patches as cluster_plots
 from heliocube.plot import sun as plots
-from heliocube.plot.pictures import SavedFrames, SavedMaps
+from heliocube.plot.pictures import Saved, SavedFrames, SavedMaps
 from heliocube.report import sun_explorer, sun_pictures, sun_tracks
 from heliocube.report.findings import SunFindings
 from heliocube.report.page import Report
-from heliocube.report.sun_explorer import Tracks
+from heliocube.report.sun_tracks import FLARE_LIMIT, TRACK_LIMIT, Tracks
+from heliocube.sun.cubes import Timeline, cubes_of
 from heliocube.sun.mount_wilson import MAX_LONGITUDE
 from heliocube.variables import labels
 
@@ -50,16 +52,17 @@ def sun_report(found: SunFindings) -> str:
     page.section("What was found")
     with layout.offscreen():
         if found.table.sizes["region"]:
-            tracks = _tracks(found, saved)
+            tracks = Tracks.of(found.table, found.flares)
             _overview(page, found, tracks)
-            _explore(page, tracks)
+            _explore(page, found, tracks, saved)
             _regions(page, found, tracks, saved)
+            _clusters(page, found, saved)
         else:
             page.facts(_counts(found))
             page.bullets(record.headline)
-            page.text("No frame holds an active region.")
+            if _has_field(found):
+                page.text("No frame holds an active region.")
             _spots(page, found, saved)
-        _clusters(page, found, saved)
     _methods(page, found)
     page.record(record)
     if found.missed_groups:
@@ -68,7 +71,7 @@ def sun_report(found: SunFindings) -> str:
     return page.render()
 
 
-def _saved(found: SunFindings) -> SavedFrames | SavedMaps | None:
+def _saved(found: SunFindings) -> Saved | None:
     if found.masks is None:
         return None
     if found.settings is None:
@@ -76,21 +79,14 @@ def _saved(found: SunFindings) -> SavedFrames | SavedMaps | None:
     return SavedFrames(found.images, found.masks, found.settings)
 
 
-def _tracks(found: SunFindings, saved: SavedFrames | SavedMaps | None) -> Tracks:
-    rows = sun_tracks.rows_of(found.table)
-    flares = sun_tracks.flares_of(rows, found.flares)
-    table = sun_tracks.track_table(rows, flares)
-    packed = []
-    if saved is not None:
-        allowed = sun_pictures.frames_allowed(saved, found.frames)
-        keys = sun_pictures.choose_rows(rows, table, allowed)
-        packed = sun_pictures.pack_rows(saved, found.table, keys)
-    r_name = sun_tracks.r_column(found.table)
-    return Tracks(table, rows, flares, packed, found.clusters.embedding, r_name)
+def _has_field(found: SunFindings) -> bool:
+    if is_maps(found.images):
+        return True
+    return bool(Timeline(list(cubes_of(found.images).values())).has("magnetogram").any())
 
 
 def _counts(found: SunFindings) -> dict[str, str]:
-    counts = {"Maps" if pictures.is_synoptic(found.images) else "Frames": f"{found.frames:,}"}
+    counts = {"Maps" if is_maps(found.images) else "Frames": f"{found.frames:,}"}
     if found.spots is not None and found.spots.sizes["spot"]:
         counts["Spots, in all frames"] = f"{found.spots.sizes['spot']:,}"
     return counts
@@ -111,30 +107,32 @@ def _overview(page: Report, found: SunFindings, tracks: Tracks) -> None:
     page.bullets([*found.record.headline, largest])
 
 
-def _explore(page: Report, tracks: Tracks) -> None:
+def _explore(page: Report, found: SunFindings, tracks: Tracks, saved: Saved | None) -> None:
     page.section("Explore")
-    table, thinned = tracks.table, []
-    if len(table) > sun_explorer.TRACK_LIMIT:
-        thinned.append(f"the {sun_explorer.TRACK_LIMIT:,} largest of {len(table):,} tracks")
+    table, packed, thinned = tracks.table, [], []
+    if saved is not None:
+        allowed = sun_pictures.frames_allowed(saved, found.frames)
+        keys = sun_pictures.choose_rows(tracks.rows, table, allowed)
+        packed = sun_pictures.pack_rows(saved, found.table, keys)
+    if len(table) > TRACK_LIMIT:
+        thinned.append(f"the {TRACK_LIMIT:,} largest of {len(table):,} tracks")
     if tracks.stride() > 1:
         thinned.append(f"each track's peak and one in {tracks.stride()} of its other rows")
-    if len(tracks.flares) > sun_explorer.FLARE_LIMIT:
-        thinned.append(f"the {sun_explorer.FLARE_LIMIT:,} largest flares")
-    pictured = tracks.rows["track"][[each.key for each in tracks.pictures]].nunique()
+    if len(tracks.flares) > FLARE_LIMIT:
+        thinned.append(f"the {FLARE_LIMIT:,} largest flares")
+    pictured = tracks.rows["track"][[each.key for each in packed]].nunique()
     if pictured < sum(table["peak"] >= 0):
         thinned.append(f"pictures of {counted(pictured, 'track')}, the largest first")
     if thinned:
         page.text(f"Thinned: these views hold {'; '.join(thinned)}. regions.csv has every row.")
-    page.explorer(sun_explorer.sun_explorer(tracks))
+    page.explorer(sun_explorer.sun_explorer(tracks, packed, found.clusters.embedding))
 
 
-def _regions(
-    page: Report, found: SunFindings, tracks: Tracks, saved: SavedFrames | SavedMaps | None
-) -> None:
+def _regions(page: Report, found: SunFindings, tracks: Tracks, saved: Saved | None) -> None:
     page.section("Regions")
     region = "in one frame, and a track follows it across the disk"
     left_out = "carrington_longitude"
-    if pictures.is_synoptic(found.images):
+    if is_maps(found.images):
         region = "in one map, where it is seen once, on the central meridian, as a track of its own"
         left_out = "longitude"
     page.text(
@@ -166,9 +164,7 @@ def _regions(
         page.figure(plots.butterfly(found.table), "Where and when the spot groups were seen.")
 
 
-def _largest_region(
-    page: Report, found: SunFindings, largest: pd.DataFrame, saved: SavedFrames | SavedMaps
-) -> None:
+def _largest_region(page: Report, found: SunFindings, largest: pd.DataFrame, saved: Saved) -> None:
     """Show the largest region; of those with a continuum image, if there are any."""
     with_continuum = largest[largest["spot_area"].notna()]
     track, row = next((with_continuum if len(with_continuum) else largest).iterrows())
@@ -214,7 +210,7 @@ def _history(page: Report, found: SunFindings, tracks: Tracks, largest: pd.DataF
     )
 
 
-def _spots(page: Report, found: SunFindings, saved: SavedFrames | SavedMaps | None) -> None:
+def _spots(page: Report, found: SunFindings, saved: Saved | None) -> None:
     """Show the spots of a job that has no regions, as with continuum images alone."""
     if found.spots is None or not plots.reliable(found.spots).any():
         return
@@ -233,11 +229,9 @@ def _spots(page: Report, found: SunFindings, saved: SavedFrames | SavedMaps | No
         page.figure(plots.butterfly(spots, "spot_area"), "Where and when the spots were seen.")
 
 
-def _clusters(page: Report, found: SunFindings, saved: SavedFrames | SavedMaps | None) -> None:
+def _clusters(page: Report, found: SunFindings, saved: Saved | None) -> None:
     page.section("Clusters and classes")
     page.bullets(found.clusters.method)
-    for scores in found.scores:
-        page.table(scores.table, scores.caption)
     rows = found.table.isel(region=np.flatnonzero(np.asarray(found.table.get("label", [])) >= 0))
     count = rows.sizes["region"]
     if not count:
@@ -272,7 +266,7 @@ def _agreement(page: Report, found: SunFindings, rows: xr.Dataset) -> None:
         caption = "NOAA's Mount Wilson classes by cluster. The clustering did not see them."
         if clusters.agreement is not None and np.isfinite(clusters.agreement):
             caption += (
-                f" The adjusted Rand index against {clusters.agreement_classes} is "
+                " The adjusted Rand index against alpha, beta and complex is "
                 f"{clusters.agreement:.2f}, where 1 is full agreement and 0 is chance."
             )
         if found.record.simulated:
@@ -315,6 +309,9 @@ def _patches(page: Report, found: SunFindings, rows: xr.Dataset) -> None:
 
 def _methods(page: Report, found: SunFindings) -> None:
     page.section("Methods")
+    if not _has_field(found):
+        page.bullets(["Spots: STARA (Watson et al. 2011)."])
+        return
     if found.settings is None:
         lines = [
             "Regions are patches of strong radial field in each map, at the time when they crossed "

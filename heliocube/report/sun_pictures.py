@@ -15,7 +15,7 @@ from heliocube.plot.pictures import (
     COLORS,
     FIELD_LIMIT,
     Picture,
-    SavedFrames,
+    Saved,
     SavedMaps,
     continuum_limits,
 )
@@ -52,7 +52,7 @@ class Packed:
         return len(self.magnetogram) + len(self.continuum) + len(self.outlines)
 
 
-def frames_allowed(saved: SavedFrames | SavedMaps, frames: int) -> int:
+def frames_allowed(saved: Saved, frames: int) -> int:
     """Return how many of a job's frames may be read again. Maps are small, so all may."""
     if isinstance(saved, SavedMaps):
         return frames
@@ -78,7 +78,7 @@ def choose_rows(rows: pd.DataFrame, tracks: pd.DataFrame, allowed: int) -> pd.In
     return pd.Index(chosen, np.int64).unique()
 
 
-def pack_rows(saved: SavedFrames | SavedMaps, table: xr.Dataset, keys: pd.Index) -> list[Packed]:
+def pack_rows(saved: Saved, table: xr.Dataset, keys: pd.Index) -> list[Packed]:
     """Return the pictures of these rows, as far as `BYTE_LIMIT` allows."""
     packed: list[Packed] = []
     size = 0

@@ -1,7 +1,8 @@
 """The region table as the report shows it: one row for each track."""
 
 from collections.abc import Hashable
-from typing import TypeAlias
+from dataclasses import dataclass
+from typing import Self, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,8 @@ import xarray as xr
 from heliocube.plot.sun import complexity, reliable
 from heliocube.variables.sun import KINDS
 
+# The most that the linked views hold: tracks, rows of their histories, and flares.
+TRACK_LIMIT, HISTORY_LIMIT, FLARE_LIMIT = 5000, 60_000, 20_000
 # A flare of the same number this far from a track is of its next or its last passage, or a typo.
 FLARE_REACH = pd.Timedelta("14D")
 # Projection inflates the flux towards the limb, so a peak is sought near the disk's centre.
@@ -21,6 +24,36 @@ _MEASURED = ("spot_area", "unsigned_flux", "log_r", "complex_probability")
 
 Described: TypeAlias = pd.Series | dict[Hashable, str | float | pd.Timestamp]
 """A row of `track_table`."""
+
+
+@dataclass(frozen=True)
+class Tracks:
+    """A job's tracks.
+
+    Attributes
+    ----------
+    table, rows, flares : pandas.DataFrame
+        From `track_table`, `rows_of` and `flares_of`.
+    r_name : str
+        The column of the region table that stands as ``log_r``.
+    """
+
+    table: pd.DataFrame
+    rows: pd.DataFrame
+    flares: pd.DataFrame
+    r_name: str
+
+    @classmethod
+    def of(cls, regions: xr.Dataset, flares: pd.DataFrame | None) -> Self:
+        """Gather them from a region table and a flare list."""
+        rows = rows_of(regions)
+        own = flares_of(rows, flares)
+        return cls(track_table(rows, own), rows, own, r_column(regions))
+
+    def stride(self) -> int:
+        """Return n, where the histories hold every n-th row of each track."""
+        held = self.rows["track"].isin(self.table.index[:TRACK_LIMIT]).sum()
+        return max(1, -(-int(held) // HISTORY_LIMIT))
 
 
 def r_column(table: xr.Dataset) -> str:

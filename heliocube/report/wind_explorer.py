@@ -37,7 +37,7 @@ _HEADINGS = (
     Heading("probability", "Probability", 70, "0.00"),
     Heading("v_max", "Peak (km/s)", 80, "0"),
     Heading("b", "Field (nT)", 70, "0.0"),
-    Heading("bz_min", "Least Bz (nT)", 85, "0.0", least_first=True),
+    Heading("bz_min", "Least Bz or Bn (nT)", 115, "0.0", least_first=True),
     Heading("dst", "Least Dst (nT)", 90, "0", least_first=True),
     Heading("gap_share", "Gaps", 45, "0%"),
     Heading("source", "Source", 300),
@@ -318,10 +318,10 @@ def _events(
         models.TapTool(renderers=[bands], mode="replace"),
     )
 
-    marks = [models.BoxAnnotation(visible=False, fill_color="#E69F00", fill_alpha=0.15)]
+    mark = models.BoxAnnotation(visible=False, fill_color="#E69F00", fill_alpha=0.15)
     for panel in panels:
-        panel.add_layout(marks[0])
+        panel.add_layout(mark)
     about = explorer.caption("about", explorer.WIDTH - 10, 20)
-    go = {"events": source, "span": span, "marks": marks, "about": about}
+    go = {"events": source, "span": span, "mark": mark, "about": about}
     source.selected.js_on_change("indices", explorer.script("wind_event.js", go))
     return [strip], [about, explorer.sortable(source, _HEADINGS, "event table", 230)]

@@ -17,6 +17,7 @@ from heliocube.report.page import Report
 from heliocube.report.wind_events import event_table
 from heliocube.variables import labels
 from heliocube.wind import compare
+from heliocube.wind.scaling import to_1au
 from heliocube.wind.schemes import SCHEMES
 
 STRETCH = pd.Timedelta("120D")
@@ -27,6 +28,8 @@ _EVENT_COLUMNS = {
     "end": "End",
     "v_max": "Peak speed (km/s)",
     "b": "Field (nT)",
+    "distance": "Distance (AU)",
+    "b_at_1au": "Field at 1 AU (nT)",
     "dst": "Least Dst (nT)",
     "source": "Likeliest source",
 }
@@ -84,8 +87,8 @@ def _overview(page: Report, found: WindFindings, events: pd.DataFrame) -> None:
         if found.model is not None and not found.model.at_1au:
             scaled = "Types and schemes, but not this saved model's classes,"
         page.text(
-            f"{scaled} are those of the wind as it would be at 1 AU. The figures "
-            f"show the values as measured{_distances(found.sample)}."
+            f"{scaled} are those of the wind as it would be at 1 AU. Apart from the model's, "
+            f"the figures show the values as measured{_distances(found.sample)}."
         )
 
 
@@ -130,13 +133,17 @@ def _types(page: Report, found: WindFindings, events: pd.DataFrame) -> None:
     icmes = events[(events["origin"] == "found") & (events["kind"] == "ICME")]
     if icmes.empty or "b" not in icmes:
         return
-    strongest = icmes.nlargest(STRONGEST, "b")
+    strongest, where = icmes.nlargest(STRONGEST, "b"), ""
+    if found.scaled_to_1au:
+        # As measured, the strongest would only be the nearest to the Sun.
+        strongest = _at_1au(icmes, found.sample).nlargest(STRONGEST, "b_at_1au")
+        where = ", as it would be at 1 AU"
     shown = strongest[[name for name in _EVENT_COLUMNS if name in strongest]]
     if "source" in shown:
         shown = shown.assign(source=shown["source"].str.split("; or ").str[0])
     page.table(
         shown.rename(columns=_EVENT_COLUMNS),
-        "The ICMEs with the strongest mean field. events.csv has every event.",
+        f"The ICMEs with the strongest mean field{where}. events.csv has every event.",
     )
     first = strongest.iloc[0]
     event = pd.Series({"kind": "icme", "disturbance": first["onset"], **first[["start", "end"]]})
@@ -144,6 +151,14 @@ def _types(page: Report, found: WindFindings, events: pd.DataFrame) -> None:
         event_plots.event(found.sample, event, types),
         "The first of those. The ejecta are shaded, and the disturbance is dashed.",
     )
+
+
+def _at_1au(events: pd.DataFrame, sample: xr.Dataset) -> pd.DataFrame:
+    """Add the observer's ``distance`` at each event's start, and its field as ``b_at_1au``."""
+    then = sample.sel(time=events["start"].to_numpy(), method="nearest")
+    scaled = to_1au(then.assign(Bmag=("time", events["b"].to_numpy())))
+    distance = then["observer_distance"].broadcast_like(then["time"])
+    return events.assign(distance=distance.to_numpy(), b_at_1au=scaled["Bmag"].to_numpy())
 
 
 def _trust(page: Report, found: WindFindings) -> None:
@@ -322,7 +337,8 @@ def _lattice(
     page.figure(
         grid,
         "On the lattice: each node's hits as an area, with walls as thick as neighbours differ; "
-        "and its components as colours, with the class boundaries in white.",
+        "and its components as colours, with the class boundaries in white. Any class of compressed "
+        "wind has no nodes, as it is told by each sample's own pressure.",
     )
     page.figure(
         model.plot.components(), "Each node decoded to physical units. Lines bound the classes."

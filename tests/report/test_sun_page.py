@@ -141,3 +141,10 @@ def test_no_index_is_printed_without_one(job):
             clusters=replace(found.clusters, agreement=None),
         )
     )
+
+
+def test_continuum_alone_says_nothing_of_regions(findings_of):
+    html = findings_of("sun", hc.simulate.sun(1, size=256)[["continuum"]])[1]
+    assert "The largest reliable spots" in html
+    for claim in "No frame holds an active region", "Clusters and classes", "R-value":
+        assert claim not in html

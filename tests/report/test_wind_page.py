@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import heliocube as hc
-from heliocube.report import wind_explorer
+from heliocube.report import wind_explorer, wind_page
 from heliocube.report.explorer import compact, milliseconds
 from heliocube.report.page import Report
 from heliocube.report.wind_events import event_table
@@ -135,3 +135,16 @@ def test_compact_keeps_four_digits():
     values = np.random.default_rng(0).lognormal(0, 10, 1000) * np.tile([1, -1], 500)
     np.testing.assert_allclose(compact(values), values, rtol=5e-5)
     assert np.isnan(compact([np.nan, np.inf])).all()
+
+
+def test_away_from_earth_icmes_are_ranked_by_their_field_at_1_au(job):
+    found = job[0]
+    events = event_table(found).query("origin == 'found' and kind == 'ICME'").head(2)
+    # 20 nT at 0.3 AU would be under 4 nT at 1 AU.
+    events = events.assign(b=[20.0, 10.0])
+    distance = np.where(found.sample.time < events.start.iloc[1].to_datetime64(), 0.3, 1.0)
+    sample = found.sample.assign_coords(observer_distance=("time", distance)).drop_attrs(deep=False)
+    page = Report("wind")
+    wind_page._types(page, replace(found, sample=sample, scaled_to_1au=True), events)
+    inner, outer = (page.render().index(f"{start:%Y-%m-%d %H:%M}") for start in events.start)
+    assert outer < inner
