@@ -5,6 +5,7 @@ import pandas as pd
 
 from heliocube import variables
 from heliocube.wind import match_events
+from heliocube.wind.types import baselines
 from heliocube.wind.types.inputs import running_mean, runs
 from heliocube.wind.types.network import EJECTA, SHEATH
 from heliocube.wind.types.verdict import COMPRESSION_TYPE, EJECTA_TYPE, SHEATH_TYPE, decide
@@ -36,8 +37,13 @@ def long_runs(flags, shortest):
 
 def covered(mission, listed):
     """Keep the listed events in which some hour has a speed and a field strength."""
-    times = mission.cube.indexes["time"][mission.measured]
-    return listed[times.searchsorted(listed.start) < times.searchsorted(listed.end)]
+    return baselines.covered(listed, mission.cube.time.to_numpy()[mission.measured])
+
+
+def are_listed(mission, events, listed):
+    """Tell which of the events, given by their hours, overlap a listed one."""
+    found = as_table(mission, [(event.start, event.end) for event in events])
+    return found.index.isin(match_events(found, listed).pairs.found)
 
 
 def cool_protons(mission):
@@ -134,8 +140,7 @@ def print_types(omni, found, typed):
     show("Ejecta probability", reliability(found.ejecta_probability[good], parts[good] == EJECTA))
     sheath = good & (found.wind_type == SHEATH_TYPE)
     show("Confidence of sheath", reliability(found.confidence[sheath], parts[sheath] == SHEATH))
-    icmes = as_table(omni, [(icme.start, icme.end) for icme in found.icmes])
-    listed = icmes.index.isin(match_events(icmes, omni.icmes).pairs.found)
+    listed = are_listed(omni, found.icmes, omni.icmes)
     show("ICME probability", reliability(np.array(list(found.icmes.values())), listed))
 
 

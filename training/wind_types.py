@@ -17,10 +17,9 @@ import torch
 import xarray as xr
 from sklearn.linear_model import LogisticRegression
 from torch import nn
-from wind_type_scores import print_scores
+from wind_type_scores import VECTOR, are_listed, print_scores, two_hourly
 
 import heliocube as hc
-from heliocube.wind import match_events
 from heliocube.wind.types import verdict
 from heliocube.wind.types.icmes import find_icmes
 from heliocube.wind.types.inputs import MEASURED, network_inputs, runs
@@ -47,7 +46,6 @@ TASK_WEIGHTS = (1.0, 0.3, 0.7)
 EVENT_WEIGHT = 4
 
 PLASMA = ("proton_speed", "proton_density", "proton_temp", "He4toprotons")
-VECTOR = ("Br", "Bt", "Bn")
 FIELD = ("Bmag", *VECTOR)
 # How far instruments differ in scale, as a standard deviation of the logarithm.
 GAINS = {
@@ -85,11 +83,7 @@ class Mission:
 
     @property
     def measured(self):
-        return measured(self.hours)
-
-
-def measured(hours):
-    return (hours["proton_speed"] > 0) & (hours["Bmag"] > 0)
+        return (self.hours["proton_speed"] > 0) & (self.hours["Bmag"] > 0)
 
 
 def parts_of(cube, icmes):
@@ -146,10 +140,8 @@ def spoiled(hours, rng):
     for names, spread in GAINS.items():
         gain = rng.lognormal(0, spread)
         hours |= {name: hours[name] * gain for name in names}
-    if rng.random() < 0.06:  # Two-hour means.
-        for values in hours.values():
-            values[:-1:2] = (values[:-1:2] + values[1::2]) / 2
-            values[1::2] = np.nan
+    if rng.random() < 0.06:
+        hours = {name: two_hourly(values) for name, values in hours.items()}
     if rng.random() < 0.15:  # A field strength that is only the length of the mean vector.
         hours["Bmag"] = np.linalg.norm([hours[name] for name in VECTOR], axis=0)
     if rng.random() < 0.12:  # ACE's loss of density in slow wind.
@@ -316,14 +308,6 @@ def log_odds(evidence, truth):
     """Return the weights and bias of a logistic regression, from (evidence, sample)."""
     regression = LogisticRegression(max_iter=1000).fit(np.float64(evidence.T), truth)
     return np.column_stack([regression.coef_, regression.intercept_])
-
-
-def are_listed(omni, events, listed):
-    """Tell which of the events, given by their hours, overlap a listed one."""
-    first = omni.cube.indexes["time"][0]
-    hours = pd.DataFrame([(event.start, event.end) for event in events], columns=["start", "end"])
-    found = hours.map(lambda hour: first + pd.Timedelta(hours=hour))
-    return found.index.isin(match_events(found, listed).pairs.found)
 
 
 def calibrated(model, omni, scores, streams):
