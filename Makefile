@@ -1,12 +1,14 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 
 .PHONY: install demo test test-oldest lint docs wheel bench scale validate
 
 # One stamp for each set of extras, so that a target installs only what it needs, and only once.
-.venv/.with-%: pyproject.toml constraints.txt
+# uv unpacks PyTorch's several GB in a fraction of pip's time, and shares them between environments.
+.venv/.with-%: pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet -c constraints.txt -e ".[$*]"
+	$(BIN)/python -m pip install --quiet uv
+	$(BIN)/uv pip install --quiet --python $(BIN)/python -e ".[$*]"
 	touch $@
 
 install: .venv/.with-dev
