@@ -137,7 +137,7 @@ def command(cubes):
 
 def at_both_sizes(calls, cubes):
     calls[0](cubes[0])  # This imports and compiles.
-    return map(both_ways, calls, cubes)
+    return map(both_ways, calls, cubes, strict=True)
 
 
 def rows(words=()):

@@ -2,15 +2,12 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Literal, ParamSpec, TypeVar
+from typing import Literal
 
 from numba import njit
 
-P = ParamSpec("P")
-R = TypeVar("R")
 
-
-def kernel(
+def kernel[**P, R](
     *,
     fastmath: bool | set[str] = False,
     inline: Literal["never", "always"] = "never",

@@ -3,9 +3,6 @@
 from collections.abc import Collection
 from importlib import import_module
 from types import ModuleType
-from typing import TypeVar
-
-T = TypeVar("T")
 
 
 class InputError(ValueError):
@@ -16,7 +13,7 @@ class HeliocubeWarning(UserWarning):
     """The result stands, but something was left out or assumed."""
 
 
-def choose(name: str, value: T, choices: Collection[T]) -> T:
+def choose[T](name: str, value: T, choices: Collection[T]) -> T:
     """Return `value` if it is one of `choices`; otherwise raise an error that lists them."""
     if value not in choices:
         listed = ", ".join(map(repr, choices))

@@ -5,16 +5,12 @@ import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from functools import cache
-from typing import TypeVar
 
 import dask.config
 import numpy as np
 import xarray as xr
 from dask.system import CPU_COUNT
 from threadpoolctl import ThreadpoolController
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 
 def n_threads() -> int:
@@ -32,7 +28,7 @@ def _libraries() -> ThreadpoolController:
     return ThreadpoolController()  # It takes milliseconds to find them.
 
 
-def threaded(func: Callable[[T], R], items: Iterable[T]) -> list[R]:
+def threaded[T, R](func: Callable[[T], R], items: Iterable[T]) -> list[R]:
     """Apply `func` to each item, on every core, and return the results in order."""
     items = list(items)
     threads = min(n_threads(), len(items))

@@ -3,13 +3,9 @@
 import inspect
 from collections.abc import Callable
 from types import MethodType
-from typing import Concatenate, Generic, ParamSpec, TypeVar, overload
+from typing import Concatenate, overload
 
 import xarray as xr
-
-Data = TypeVar("Data")
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
 
 
 class Accessor:
@@ -27,7 +23,7 @@ class Accessor:
         return [name for name, value in members if isinstance(value, Delegate)]
 
 
-class Delegate(Generic[Data, Arguments, Result]):
+class Delegate[Data, **Arguments, Result]:
     """A method that is a plain function, given the xarray object first.
 
     The signature and docstring are the function's own, so they are written once.

@@ -1,6 +1,6 @@
 """The arguments that several commands share."""
 
-from typing import TYPE_CHECKING, Annotated, TypeVar
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
@@ -9,7 +9,6 @@ from heliocube.errors import InputError
 if TYPE_CHECKING:
     from heliocube.io.wind import ReadOptions
 
-T = TypeVar("T")
 
 Inputs = Annotated[list[str], Argument(help="Files, folders or a store.", metavar="INPUT...")]
 Out = Annotated[str, Option(help="The output folder, local or an fsspec URL.", metavar="DIR")]
@@ -39,7 +38,7 @@ Spacecraft = Annotated[
 Swics = Annotated[str | None, Option(help="SWICS version: 1.1, 2.0, 3.0 or all.")]
 
 
-def given(**options: T | None) -> dict[str, T]:
+def given[T](**options: T | None) -> dict[str, T]:
     """Return the options that the user gave."""
     return {name: value for name, value in options.items() if value is not None}
 

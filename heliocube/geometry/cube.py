@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import MISSING, fields, replace
-from typing import TypeAlias, get_type_hints
+from typing import get_type_hints
 
 import numpy as np
 import xarray as xr
@@ -20,7 +20,7 @@ _DTYPES = {"str": "O", "int": "int64", "float": "float64", "bool": "bool", "date
 _DIMS = ("time", "y", "x")
 _FIELD_OF_VIEW = 1024 * 1.986  # arcsec
 
-Images: TypeAlias = xr.Dataset | xr.DataTree
+type Images = xr.Dataset | xr.DataTree
 """One image cube, or a tree of cubes that differ in shape or instrument."""
 
 

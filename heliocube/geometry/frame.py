@@ -218,7 +218,7 @@ class Frame:
         return across < radius**2 - ((row - self.reference_y) * self.scale_y) ** 2
 
     def rotate_pixels(
-        self, other: "Frame", row: ArrayLike | None = None, column: ArrayLike | None = None
+        self, other: Frame, row: ArrayLike | None = None, column: ArrayLike | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
         """Return the row and column in `other` of the gas under these pixels, or under all.
 

@@ -1,7 +1,6 @@
 """What the readers of event lists and sunspot catalogs share."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -13,16 +12,13 @@ from heliocube.errors import InputError
 from heliocube.io import files, text
 from heliocube.notes import Remarks
 
-Source = TypeVar("Source")
-Result = TypeVar("Result")
-
 # S08E48, N5 W102
 LOCATION = r"(?P<ns>[NS])(?P<latitude>\d\d?) ?(?P<ew>[EW])(?P<longitude>\d{1,3})"
 # NOAA's numbers passed 9999 in this month, and its reports went on with four digits.
 _WRAP = np.datetime64("2002-06-01")
 
 
-def read_each(
+def read_each[Source, Result](
     sources: Iterable[tuple[str, Source]], read: Callable[[Source], Result], remarks: Remarks
 ) -> list[Result]:
     """Read each named source. Bad ones are skipped, unless all are bad."""

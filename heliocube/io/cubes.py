@@ -4,7 +4,7 @@ import contextlib
 import os
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import PurePath
-from typing import Literal, TypeAlias, Unpack, get_args, overload
+from typing import Literal, Unpack, get_args, overload
 
 import pandas as pd
 import xarray as xr
@@ -19,8 +19,8 @@ from heliocube.io.images.stored import BATCH_SIZE, ImagesIngested
 from heliocube.io.paths import expand, listed, reusable
 from heliocube.store.faults import ChangedStoreError
 
-Kind: TypeAlias = Literal["wind", "images", "synoptic"]
-Inputs: TypeAlias = wind.WindInputs | ImageInputs | xr.Dataset
+type Kind = Literal["wind", "images", "synoptic"]
+type Inputs = wind.WindInputs | ImageInputs | xr.Dataset
 _TRIES = 3
 
 
@@ -36,7 +36,7 @@ def _kind_of(paths: Inputs, store: stores.Location) -> Kind:
     if any(hasattr(item, "wcs") or hasattr(item, "maps") for item in items):
         return "synoptic" if synoptic.is_synoptic(paths) else "images"
     held = stores.kind_of(store)
-    for kind in get_args(Kind):
+    for kind in get_args(Kind.__value__):
         if kind == held:
             return kind
     if synoptic.is_synoptic(paths):

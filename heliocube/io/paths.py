@@ -4,28 +4,27 @@ import glob
 import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import TypeVar, overload
+from typing import overload
 
 from heliocube.errors import InputError
 from heliocube.notes import Remarks
 from heliocube.store.folder import Folder
 from heliocube.store.outputs import job_files
 
-T = TypeVar("T")
-PathLike = str | os.PathLike[str]
-Paths = PathLike | Iterable[PathLike]
+type PathLike = str | os.PathLike[str]
+type Paths = PathLike | Iterable[PathLike]
 
 
 @overload
-def reusable(inputs: set[T] | Iterator[T]) -> list[T]: ...
+def reusable[T](inputs: set[T] | Iterator[T]) -> list[T]: ...
 @overload
-def reusable(inputs: T) -> T: ...
+def reusable[T](inputs: T) -> T: ...
 def reusable(inputs: object) -> object:
     """Return inputs that can be gone through twice, which those from ``Path.glob`` cannot."""
     return list(inputs) if isinstance(inputs, set | Iterator) else inputs
 
 
-def listed(inputs: T | Iterable[T]) -> list[T]:
+def listed[T](inputs: T | Iterable[T]) -> list[T]:
     """Return one input, or several, as a list. A table or a cube is one."""
     if isinstance(inputs, list | tuple | set | Iterator):
         return list(inputs)

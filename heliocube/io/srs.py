@@ -5,7 +5,7 @@ import tarfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
-from typing import TYPE_CHECKING, NamedTuple, TypeAlias, Union
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -20,7 +20,7 @@ from heliocube.notes import Remarks
 if TYPE_CHECKING:
     from astropy.table import Table
 
-Summaries: TypeAlias = Union[Paths, "Table", Sequence["Table"]]
+type Summaries = Paths | Table | Sequence[Table]
 """Region summaries as files, or as the tables that sunpy makes of them."""
 
 MAX_REPORT_CHARS = 2**16

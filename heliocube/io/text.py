@@ -89,7 +89,7 @@ class Rows:
     decimal_comma: bool = False
 
     @classmethod
-    def of(cls, rows: Sequence[Sequence[str]], width: int) -> "Rows":
+    def of(cls, rows: Sequence[Sequence[str]], width: int) -> Rows:
         """Take rows that are already cut into cells."""
         columns = zip(*rows, strict=True) if rows else [()] * width
         return cls(pa.table({str(i): pa.array(c, pa.string()) for i, c in enumerate(columns)}))

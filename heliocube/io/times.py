@@ -58,7 +58,7 @@ def duration(value: Duration, name: str = "cadence") -> int:
     """Return a duration (text, a timedelta or an astropy quantity) in nanoseconds."""
     try:
         length = int(_as_timedelta(value).value)
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         length = 0
     if length <= 0:
         raise InputError(f"{name} must be a positive duration such as '64s' or '1h', not {value!r}")

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     import torch
 
 SAMPLE_LIMIT = 100_000
-Optimizer = Literal["adam", "sgd", "rmsprop"]
+type Optimizer = Literal["adam", "sgd", "rmsprop"]
 OPTIMIZERS: dict[Optimizer, str] = {"adam": "Adam", "sgd": "SGD", "rmsprop": "RMSprop"}
 PATIENCE = 10
 POLISH_ROWS = 2**14

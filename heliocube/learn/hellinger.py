@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import cache
 from math import exp, lgamma
-from typing import Literal, TypeAlias, get_args
+from typing import Literal, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,8 +12,8 @@ from heliocube.errors import InputError, choose
 from heliocube.learn.neighbours import Queries
 from heliocube.parallel import threaded
 
-Estimator: TypeAlias = Literal["corrected", "ensemble"]
-ESTIMATORS = get_args(Estimator)
+type Estimator = Literal["corrected", "ensemble"]
+ESTIMATORS = get_args(Estimator.__value__)
 MIN_POINTS = 20  # the ensemble's largest k must fit in half a sample
 _LEVELS = np.linspace(0.3, 3, 30)  # the ensemble's k, in units of the root of the sample size
 

@@ -18,7 +18,7 @@ INVERSE_ROWS = 10_000
 INVERSE_CENTRES = 200
 # Rows whose kernel stays in the cache, and rows that a thread takes at a time.
 PIECE, STRETCH = 256, 4096
-Kernel = Literal["poly", "rbf"]
+type Kernel = Literal["poly", "rbf"]
 
 
 def _gaussian(x: np.ndarray, y: np.ndarray, gamma: float) -> np.ndarray:

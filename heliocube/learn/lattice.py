@@ -9,7 +9,7 @@ import numpy as np
 from heliocube.errors import InputError, choose
 
 MAX_NODES = 30_000
-Topology = Literal["hexagonal", "rectangular"]
+type Topology = Literal["hexagonal", "rectangular"]
 
 
 @dataclass(frozen=True)

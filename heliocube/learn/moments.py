@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from heliocube.errors import choose
 from heliocube.learn.rows import Rows, complete, require_rows
 
-Scale = Literal["minmax", "standard"] | None
+type Scale = Literal["minmax", "standard"] | None
 
 
 @dataclass(frozen=True)

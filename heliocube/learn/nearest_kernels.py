@@ -42,9 +42,9 @@ may_meet_gaps = register_jitable(fastmath={"contract", "reassoc", "nsz"})
 meets_no_gaps = register_jitable(fastmath={"contract", "reassoc", "nsz", "nnan"})
 in_order = register_jitable(fastmath={"contract"})
 
-Lanes = tuple[np.float32, np.float32, np.float32, np.float32, np.float32]
+type Lanes = tuple[np.float32, np.float32, np.float32, np.float32, np.float32]
 #: Of some centres: the best rank, the next best, and the number of the best.
-Podium = tuple[np.float32, np.float32, np.float32]
+type Podium = tuple[np.float32, np.float32, np.float32]
 
 
 class Codebook(NamedTuple):

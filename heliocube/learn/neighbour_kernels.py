@@ -6,7 +6,6 @@ out. LLVM lowers them for any processor.
 """
 
 from collections.abc import Callable
-from typing import TypeAlias
 
 import numpy as np
 from llvmlite import ir
@@ -24,9 +23,9 @@ FAR = 1e15  # the coordinate of padding; its square still fits in float32
 
 _VECTOR = ir.VectorType(ir.FloatType(), PACKET)
 _FAST = ("fast",)
-Values: TypeAlias = tuple[ir.Value, ...]
+type Values = tuple[ir.Value, ...]
 # An operation's signature, and the function that emits its instructions.
-Operation: TypeAlias = tuple[
+type Operation = tuple[
     Signature, Callable[[BaseContext, ir.IRBuilder, Signature, Values], ir.Value | None]
 ]
 # Callers leave out an intrinsic's first argument, which numba's own annotation does not allow.

@@ -11,7 +11,7 @@ from heliocube.learn.moments import moments
 from heliocube.learn.rows import Rows
 
 #: Where training begins: on the principal components, or at random.
-Start = Literal["pca", "random"]
+type Start = Literal["pca", "random"]
 
 
 def principal_axes(covariance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -7,7 +7,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING, TypeAlias, TypeVar, Union
+from typing import TYPE_CHECKING, TypeIs
 
 import dask
 import numpy as np
@@ -18,24 +18,22 @@ from heliocube.parallel import spans, threaded
 
 if TYPE_CHECKING:
     import dask.array as da
-    from typing_extensions import TypeIs
 
-R = TypeVar("R")
 #: Values in memory or on Dask.
-Array: TypeAlias = Union[np.ndarray, "da.Array"]
+type Array = np.ndarray | da.Array
 #: A (feature, sample) array in memory, or its columns one by one.
-Columns: TypeAlias = np.ndarray | Sequence[np.ndarray]
+type Columns = np.ndarray | Sequence[np.ndarray]
 #: Takes a (sample, feature) block to the columns of a result.
-BlockFunction: TypeAlias = Callable[[np.ndarray], Columns]
+type BlockFunction = Callable[[np.ndarray], Columns]
 #: Takes one (sample, feature) block to another.
-Step: TypeAlias = Callable[[np.ndarray], np.ndarray]
+type Step = Callable[[np.ndarray], np.ndarray]
 LAZY_BLOCK = 2**18
 BLOCK = 2**15
 # Rows that stay in the cache while each of their columns is read in turn.
 PIECE = 2**13
 
 
-def _on_dask(data: Union[ArrayLike, Columns, "da.Array"]) -> "TypeIs[da.Array]":
+def _on_dask(data: ArrayLike | Columns | Array) -> "TypeIs[da.Array]":
     return bool(dask.is_dask_collection(data))
 
 
@@ -96,7 +94,9 @@ class _Preparation:
         return block
 
 
-def _map_chunk(columns: Columns, prepare: _Preparation, func: Callable[[np.ndarray], R]) -> list[R]:
+def _map_chunk[R](
+    columns: Columns, prepare: _Preparation, func: Callable[[np.ndarray], R]
+) -> list[R]:
     return threaded(lambda rows: func(prepare(columns, rows)), spans(len(columns[0]), BLOCK))
 
 
@@ -122,19 +122,19 @@ def _thin(block: np.ndarray, share: float, keep: Step) -> tuple[int, np.ndarray]
 class Rows:
     """Samples, held as columns: a sequence of 1-D arrays, or a (feature, sample) Dask array."""
 
-    columns: Union[Columns, "da.Array"]
+    columns: Columns | Array
     prepare: _Preparation = _Preparation()
     blocks: list[np.ndarray] | None = None
 
     @classmethod
-    def of(cls, data: "Rows | ArrayLike") -> "Rows":
+    def of(cls, data: Rows | ArrayLike) -> Rows:
         """Wrap a (sample, feature) array, or pass `Rows` through."""
         if isinstance(data, Rows):
             return data
         return cls(data.T if _on_dask(data) else np.asarray(data).T)
 
     @classmethod
-    def stack(cls, columns: Sequence[Array]) -> "Rows":
+    def stack(cls, columns: Sequence[Array]) -> Rows:
         """Wrap 1-D columns, of which any may be on Dask."""
         if not any(map(_on_dask, columns)):
             return cls([np.asarray(column) for column in columns])
@@ -150,15 +150,15 @@ class Rows:
     def __len__(self) -> int:
         return int(self.columns.shape[1] if _on_dask(self.columns) else len(self.columns[0]))
 
-    def scaled(self, offset: np.ndarray, span: np.ndarray) -> "Rows":
+    def scaled(self, offset: np.ndarray, span: np.ndarray) -> Rows:
         """Return the rows as float32 ``(x - offset) / span``."""
         return Rows(self.columns, _Preparation((offset, span)))
 
-    def then(self, step: Step) -> "Rows":
+    def then(self, step: Step) -> Rows:
         """Return the rows after one more transformation of each block."""
         return Rows(self.columns, replace(self.prepare, steps=(*self.prepare.steps, step)))
 
-    def map(self, func: Callable[[np.ndarray], R]) -> list[R]:
+    def map[R](self, func: Callable[[np.ndarray], R]) -> list[R]:
         """Compute ``func(block)`` for every block, in order."""
         if self.blocks is not None:
             return threaded(func, self.blocks)
@@ -168,7 +168,7 @@ class Rows:
         chunks = self.columns.rechunk((-1, LAZY_BLOCK)).to_delayed()[0]
         return [r for results in dask.compute(*map(dask.delayed(run), chunks)) for r in results]
 
-    def kept(self, arrange: Step = np.asarray) -> "Rows":
+    def kept(self, arrange: Step = np.asarray) -> Rows:
         """Return the rows ready for many passes: those in memory are prepared only once.
 
         Their blocks then go through `arrange`, which may only change their order.

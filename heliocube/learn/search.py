@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -15,10 +15,9 @@ if TYPE_CHECKING:
     from optuna import Trial
 
 SAMPLE_LIMIT = 100_000
-E = TypeVar("E", Autoencoder, SOM)
 
 
-def _study(
+def _study[E: (Autoencoder, SOM)](
     propose: Callable[["Trial"], E],
     score: Callable[[E], float],
     n_trials: int,

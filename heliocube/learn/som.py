@@ -28,7 +28,7 @@ MIN_STEPS = 200_000
 RECORDS = 50
 LONGEST_STRETCH = 2**17
 HISTORY = ("step", "displacement", "travel", "quantization_error")
-Method = Literal["online", "batch", "dynamic"]
+type Method = Literal["online", "batch", "dynamic"]
 
 
 def _shuffled(count: int, steps: int, rng: np.random.Generator) -> Iterator[np.ndarray]:

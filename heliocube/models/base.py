@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from importlib import import_module
 from pathlib import Path
-from typing import ClassVar, Self, TypeVar
+from typing import ClassVar, Self
 
 import pandas as pd
 import xarray as xr
@@ -16,8 +16,7 @@ from heliocube.aliases import Json
 from heliocube.errors import InputError
 from heliocube.version import __version__
 
-M = TypeVar("M", bound="Model")
-_TYPES: dict[str, type["Model"]] = {}
+_TYPES: dict[str, type[Model]] = {}
 
 
 class Model(ABC):
@@ -88,7 +87,7 @@ def pack(model: Model) -> xr.DataTree:
     return tree
 
 
-def unpack(tree: xr.DataTree, expected: type[M] = Model) -> M:  # type: ignore[assignment]
+def unpack[M: "Model"](tree: xr.DataTree, expected: type[M] = Model) -> M:  # type: ignore[assignment]
     """Rebuild the model that `pack` gave, which must be of the `expected` class."""
     name = tree.attrs["model_type"]
     model = _class_named(name).from_tree(tree)

@@ -98,7 +98,7 @@ class Embedding(Model, name="embedding"):
         return float(((sample.scaled - sample.rebuilt) ** 2).mean())
 
     @property
-    def plot(self) -> "EmbeddingPlots":
+    def plot(self) -> EmbeddingPlots:
         """The figures of this model."""
         return EmbeddingPlots(self)
 

@@ -29,7 +29,7 @@ def fit_mount_wilson(
     *,
     penalty: float = PENALTY,
     **options: Option,
-) -> "MountWilsonModel":
+) -> MountWilsonModel:
     """Train the model behind ``mount_wilson_estimate`` on labelled regions.
 
     Parameters

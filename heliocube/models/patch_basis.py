@@ -38,7 +38,7 @@ def factorize(
     rank: int | None = None,
     *,
     max_patches: int = NMF_PATCHES,
-) -> "PatchBasis":
+) -> PatchBasis:
     """Learn a dictionary of which each patch is a mix. Neither method draws random numbers.
 
     Parameters
@@ -128,7 +128,7 @@ class PatchBasis(Model, name="patch_basis"):
         elements = self.dictionary.sel(element=values["element"].to_numpy()).to_numpy()
         return self._over_patches(values, "pixels", "feature", values.data @ elements)
 
-    def distance(self, other: "PatchBasis") -> float:
+    def distance(self, other: PatchBasis) -> float:
         """Return the Grassmann distance to another basis: 0 for the same subspace, at most 1."""
         if self.elements.shape[1] != other.elements.shape[1]:
             raise InputError("the two bases are for patches of different sizes")

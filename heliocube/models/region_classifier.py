@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Literal, Self, TypeAlias
+from typing import Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -36,7 +36,7 @@ PRESETS: dict[str, Attributes] = {
     },
 }
 REGIONS_A_CLUSTER = 20  # with fewer, the silhouette favours splitting off chance likenesses
-Scores: TypeAlias = dict[str, xr.Dataset]
+type Scores = dict[str, xr.Dataset]
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,7 @@ class Recipe:
     grid: Grid = "working"
 
     @classmethod
-    def of(cls, preset: str = "default", **options: Json) -> "Recipe":
+    def of(cls, preset: str = "default", **options: Json) -> Recipe:
         """Check the options, and lay them over a preset: "default" or "moon2016"."""
         recipe = RECIPE.build(PRESETS[choose("preset", preset, PRESETS)] | options)
         choose("roi", recipe.roi, ("sunspot", FIELD_ALONE))

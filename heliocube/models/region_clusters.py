@@ -29,7 +29,7 @@ def eacdc(
     *,
     max_clusters: int = 8,
     random_state: int | None = 0,
-) -> "RegionClusters":
+) -> RegionClusters:
     """Cluster by evidence accumulation over dual-rooted Prim trees, as Moon et al. (2016) do.
 
     It follows curved clusters, but chains through overlapping ones, which `spectral` parts better.
@@ -66,7 +66,7 @@ def spectral(
     *,
     max_clusters: int = 8,
     random_state: int | None = 0,
-) -> "RegionClusters":
+) -> RegionClusters:
     """Cluster spectrally, with a similarity that falls exponentially with the distance.
 
     The parameters and result are those of `eacdc`.
@@ -103,7 +103,7 @@ class RegionClusters(Model, name="region_clusters"):
         return int(self.labels.max()) + 1
 
     @property
-    def plot(self) -> "RegionClusterPlots":
+    def plot(self) -> RegionClusterPlots:
         """The figures of the clusters."""
         return RegionClusterPlots(self.result)
 

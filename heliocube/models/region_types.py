@@ -35,7 +35,7 @@ def cluster_regions(
     *,
     size: int = SIZE,
     **options: Option,
-) -> "RegionTypes":
+) -> RegionTypes:
     """Cluster the spot groups by their counts of bipolar patches, as the ``sun`` job does.
 
     It takes magnetograms or synoptic maps of any instrument, and uses no labels or random numbers.

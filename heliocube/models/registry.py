@@ -4,7 +4,7 @@ To add one, give it the methods of a protocol in `heliocube.learn.protocols`, an
 """
 
 from collections.abc import Mapping
-from typing import Literal, TypeVar
+from typing import Literal
 
 from heliocube.aliases import Json
 from heliocube.errors import InputError, choose
@@ -17,12 +17,11 @@ from heliocube.learn.protocols import Clusterer, Reducer
 from heliocube.learn.som import SOM
 from heliocube.models.saved import SavedFields
 
-T = TypeVar("T")
-ReducerName = Literal["pca", "kpca", "autoencoder", "none"]
-ClustererName = Literal["som", "kmeans", "bgm"]
+type ReducerName = Literal["pca", "kpca", "autoencoder", "none"]
+type ClustererName = Literal["som", "kmeans", "bgm"]
 
 
-class Registry(dict[str, SavedFields[T]]):
+class Registry[T](dict[str, SavedFields[T]]):
     """Estimators of one role, by the name under which users ask for them and files hold them."""
 
     def name_of(self, estimator: T) -> str:
@@ -33,7 +32,7 @@ class Registry(dict[str, SavedFields[T]]):
         raise InputError(f"{type(estimator).__name__} is not registered, so it has no saved form")
 
 
-def unfitted(entry: SavedFields[T], options: Mapping[str, Json], random_state: int | None) -> T:
+def unfitted[T](entry: SavedFields[T], options: Mapping[str, Json], random_state: int | None) -> T:
     """Return an estimator with a user's options, and with the seed if it takes one."""
     for option in options:
         choose(f"each option of {entry.cls.__name__}", option, entry.parameters)

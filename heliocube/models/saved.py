@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Generic, TypeVar
 
 import numpy as np
 import xarray as xr
@@ -11,11 +10,9 @@ from heliocube import store
 from heliocube.aliases import Attributes, Json
 from heliocube.errors import InputError
 
-T_co = TypeVar("T_co", covariant=True)
-
 
 @dataclass(frozen=True)
-class SavedFields(Generic[T_co]):
+class SavedFields[T]:
     """The saved form of an estimator, or of any dataclass. The names are part of the format.
 
     Attributes
@@ -30,7 +27,7 @@ class SavedFields(Generic[T_co]):
         For a saved name that is no longer the attribute's own, the attribute.
     """
 
-    cls: type[T_co]
+    cls: type[T]
     parameters: tuple[str, ...]
     fitted: tuple[str, ...] = ()
     renamed: Mapping[str, str] = field(default_factory=dict)
@@ -38,12 +35,12 @@ class SavedFields(Generic[T_co]):
     def _attribute(self, name: str) -> str:
         return self.renamed.get(name, name)
 
-    def arguments(self, instance: T_co) -> Attributes:  # type: ignore[misc]  # It only reads.
+    def arguments(self, instance: object) -> Attributes:
         """Return the parameters of `instance`, as JSON would hold them."""
         values = {name: getattr(instance, self._attribute(name)) for name in self.parameters}
         return store.plain(values)
 
-    def build(self, arguments: Mapping[str, Json]) -> T_co:
+    def build(self, arguments: Mapping[str, Json]) -> T:
         """Return an unfitted instance. JSON's lists become tuples again."""
         keywords = {
             self._attribute(name): tuple(value) if isinstance(value, list) else value
@@ -51,7 +48,7 @@ class SavedFields(Generic[T_co]):
         }
         return self.cls(**keywords)
 
-    def to_tree(self, instance: T_co) -> xr.DataTree:  # type: ignore[misc]  # It only reads.
+    def to_tree(self, instance: object) -> xr.DataTree:
         """Return the saved form of `instance`."""
         arrays, others = {}, {}
         for name in self.fitted:
@@ -63,7 +60,7 @@ class SavedFields(Generic[T_co]):
         attrs = {"parameters": self.arguments(instance), "fitted": store.plain(others)}
         return xr.DataTree(xr.Dataset(arrays, attrs=attrs))
 
-    def from_tree(self, tree: xr.DataTree) -> T_co:
+    def from_tree(self, tree: xr.DataTree) -> T:
         """Rebuild the instance that `to_tree` was given."""
         instance = self.build(tree.attrs["parameters"])
         saved = {name: np.array(array) for name, array in tree.data_vars.items()}

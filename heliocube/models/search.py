@@ -29,7 +29,7 @@ class Search:
     trials: pd.DataFrame
 
     @classmethod
-    def of(cls, trials: Sequence[tuple[search.E, float]], varied: Sequence[str]) -> Self:
+    def of(cls, trials: Sequence[tuple[object, float]], varied: Sequence[str]) -> Self:
         """Tabulate the `varied` settings of estimators that are sorted best first."""
         settings = [{name: getattr(tried, name) for name in varied} for tried, _ in trials]
         objectives = [objective for _, objective in trials]

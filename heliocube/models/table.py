@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Self, TypeAlias, TypeVar
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -28,9 +28,8 @@ from heliocube.variables.wind_measured import INDEX_NAMES, PLACE_NAMES
 
 Labelled = xr.Dataset | xr.DataArray
 #: Samples in any form. A table or an array is (sample, feature).
-Data: TypeAlias = Labelled | pd.DataFrame | np.ndarray
-Dims = str | Sequence[str] | None
-Values = TypeVar("Values", np.ndarray, xr.DataArray)
+type Data = Labelled | pd.DataFrame | np.ndarray
+type Dims = str | Sequence[str] | None
 SCALER = SavedFields(
     Scaler, parameters=("method",), fitted=("offset_", "span_", "n_samples_", "n_skipped_")
 )
@@ -287,7 +286,9 @@ class Table:
         """Return points of the estimator's space in the data's own units."""
         return self.scaler.inverse_transform(self.expand(block))
 
-    def physical(self, name: str, values: Values) -> tuple[str, Values]:
+    def physical[Values: (np.ndarray, xr.DataArray)](
+        self, name: str, values: Values
+    ) -> tuple[str, Values]:
         """Return a feature's units and `values`, with any logarithm undone."""
         units = self.units.get(name, "")
         if units.startswith("log10("):

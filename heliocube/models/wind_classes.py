@@ -37,7 +37,7 @@ class Experience:
     distance: float
     pressure: float
 
-    def widened(self, distance: float, pressure: float) -> "Experience":
+    def widened(self, distance: float, pressure: float) -> Experience:
         """Return the experience after samples with these extremes too."""
         return Experience(max(self.distance, distance), max(self.pressure, pressure))
 
@@ -77,7 +77,7 @@ class Grouping:
         """Return the family of each label, and -1 for -1."""
         return np.append(self.families, -1).astype(np.int8)[labels]
 
-    def without_idle(self, units: np.ndarray, centres: np.ndarray) -> "Grouping":
+    def without_idle(self, units: np.ndarray, centres: np.ndarray) -> Grouping:
         """Drop the classes that won none of `units`. Their units join the nearest other's class."""
         kept = np.unique(self.classes[units])
         used = np.isin(self.classes, kept)
@@ -85,11 +85,11 @@ class Grouping:
         classes[~used] = self.classes[used][nearest(centres[~used], centres[used])[0]]
         return Grouping(np.searchsorted(kept, classes), self.families[kept])
 
-    def with_compressed(self) -> "Grouping":
+    def with_compressed(self) -> Grouping:
         """Add the class of compressed wind."""
         return Grouping(self.classes, np.append(self.families, COMPRESSED))
 
-    def ranked(self, labels: np.ndarray, signs: xr.Dataset) -> tuple["Grouping", str]:
+    def ranked(self, labels: np.ndarray, signs: xr.Dataset) -> tuple[Grouping, str]:
         """Order the classes by the physics of their samples, and say by what."""
         order, ordered_by = _rank(labels, len(self.families), signs)
         classes = np.argsort(order)[self.classes].astype(np.int16)

@@ -58,7 +58,7 @@ class Training:
     swics: list[str]
 
     @classmethod
-    def of(cls, ds: xr.Dataset, settings: Settings) -> "Training":
+    def of(cls, ds: xr.Dataset, settings: Settings) -> Training:
         """Draw the sample."""
         chosen = FeatureSet.of(ds, settings.features, settings.window, settings.smooth)
         chosen, notes = best_covered(ds, chosen) if settings.auto else (chosen, [])
@@ -82,7 +82,7 @@ class Training:
         chosen = replace(chosen, optional=settings.fill_gaps)
         return cls(chosen, features, signs, counted, notes, versions)
 
-    def subset(self, keep: np.ndarray) -> "Training":
+    def subset(self, keep: np.ndarray) -> Training:
         """Return some of the rows."""
         return replace(
             self, features=self.features.isel(time=keep), signs=self.signs.isel(time=keep)

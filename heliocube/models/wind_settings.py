@@ -12,7 +12,7 @@ from heliocube.models.saved import SavedFields
 from heliocube.wind.feature_sets import Features, Smoothing
 
 MAX_CLASSES = 100
-Preset = Literal["default", "amaya2020"]
+type Preset = Literal["default", "amaya2020"]
 
 
 @dataclass(frozen=True)

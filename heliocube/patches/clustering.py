@@ -1,7 +1,7 @@
 """Cluster regions by their distances, and score the clusters against Mount Wilson classes."""
 
 from collections.abc import Hashable, Sequence
-from typing import Literal, TypeAlias, get_args
+from typing import Literal, get_args
 
 import numpy as np
 import pandas as pd
@@ -16,8 +16,8 @@ from heliocube.patches.groups import Classes, classes_of, coarsen_classes
 from heliocube.store import provenance
 from heliocube.variables import attrs, flag_attrs
 
-Method: TypeAlias = Literal["spectral", "eacdc"]
-METHODS = get_args(Method)
+type Method = Literal["spectral", "eacdc"]
+METHODS = get_args(Method.__value__)
 WEIGHTS = tuple(np.arange(11) / 10)
 
 

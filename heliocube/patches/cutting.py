@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
-from typing import Literal, TypeAlias, get_args
+from typing import Literal, get_args
 
 import numpy as np
 import xarray as xr
@@ -30,8 +30,8 @@ from heliocube.sun.scene import Scene
 from heliocube.sun.settings import Option, Settings
 from heliocube.variables import attrs
 
-Roi: TypeAlias = Literal["sunspot", "neutral_line", "r_value", "strong_field"]
-Grid: TypeAlias = Literal["native", "working", "coarse"]
+type Roi = Literal["sunspot", "neutral_line", "r_value", "strong_field"]
+type Grid = Literal["native", "working", "coarse"]
 FIELD_ALONE = "strong_field"  # the one region of interest that needs no continuum
 FIELD_SCALE = 2500.0  # gauss
 MAX_SIZE = 51
@@ -70,7 +70,7 @@ class Cutter:
             raise InputError(f"size must be an odd number up to {MAX_SIZE}, not {self.size}")
         if self.max_patches is not None and self.max_patches < 1:
             raise InputError(f"max_patches must be at least 1, not {self.max_patches}")
-        if choose("grid", self.grid, get_args(Grid)) == "coarse" and self.needs_continuum:
+        if choose("grid", self.grid, get_args(Grid.__value__)) == "coarse" and self.needs_continuum:
             raise InputError(
                 'synoptic maps and the coarse grid have no continuum: use roi="strong_field"'
             )
@@ -279,7 +279,7 @@ def extract(
     if isinstance(roi, xr.DataArray):
         name, mask = "mask", roi
     elif isinstance(roi, str):
-        name, mask = choose("roi", roi, get_args(Roi)), None
+        name, mask = choose("roi", roi, get_args(Roi.__value__)), None
     else:
         raise InputError("a mask must be a DataArray on the cube's y and x")
     if is_maps(source):

@@ -1,7 +1,7 @@
 """Learn dictionaries of patches, compare them, and estimate the rank they need."""
 
 from itertools import combinations_with_replacement
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 import xarray as xr
@@ -18,7 +18,7 @@ from heliocube.patches.cutting import observables
 from heliocube.patches.groups import Classes, count_patches, per_patch, sample_groups
 from heliocube.variables import attrs
 
-Factorization: TypeAlias = Literal["svd", "nmf"]
+type Factorization = Literal["svd", "nmf"]
 RANKS: dict[Factorization, int] = {"svd": 6, "nmf": 8}
 NMF_PATCHES = 30_000
 _POOL = 100_000  # patches of a class that the repeated draws come from

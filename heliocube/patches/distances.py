@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,7 @@ from heliocube.store import provenance
 from heliocube.variables import attrs
 
 MAX_REGIONS = 5000
-Elements: TypeAlias = Sequence[int] | Literal["magnetogram", "continuum"] | None
+type Elements = Sequence[int] | Literal["magnetogram", "continuum"] | None
 
 
 def coefficients_of(scores: xr.Dataset | xr.DataArray, elements: Elements = None) -> xr.DataArray:

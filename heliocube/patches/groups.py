@@ -1,7 +1,7 @@
 """Patches gathered by region or by class, in bounded memory."""
 
 from collections.abc import Hashable
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,7 @@ from heliocube.parallel import spans
 CLASSES = ("alpha", "beta", "beta-gamma", "beta-gamma-delta")
 _BLOCK = 2**18
 
-Classes: TypeAlias = xr.Dataset | xr.DataArray | pd.Series
+type Classes = xr.Dataset | xr.DataArray | pd.Series
 """A class for each region, or a region table for its ``mount_wilson``."""
 
 

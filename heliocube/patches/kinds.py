@@ -37,7 +37,7 @@ class PatchKind:
         """Return the attributes that `recorded` reads."""
         return {"field_component": self.field_component, "pixel_size": self.pixel_size}
 
-    def fits(self, other: "PatchKind") -> bool:
+    def fits(self, other: PatchKind) -> bool:
         """Tell whether patches of the two kinds may be pooled."""
         alike = math.isclose(self.pixel_size, other.pixel_size, rel_tol=0.12)
         return alike and self.field_component == other.field_component

@@ -1,7 +1,6 @@
 """One way through the regions of disks, cutouts and synoptic maps."""
 
 from collections.abc import Callable, Iterator
-from typing import TypeAlias, TypeVar
 
 import numpy as np
 import xarray as xr
@@ -16,8 +15,7 @@ from heliocube.sun.settings import Option
 from heliocube.sun.synoptic_grid import CELL_SIZE, Cells
 from heliocube.sun.synoptic_scene import MapScene
 
-R = TypeVar("R")
-View: TypeAlias = Scene | MapScene
+type View = Scene | MapScene
 
 
 def is_maps(source: Images) -> bool:
@@ -30,7 +28,7 @@ def regions_of(source: Images, table: xr.Dataset | None, **options: Option) -> x
     return region_table.regions(source, **options) if table is None else table
 
 
-def map_views(
+def map_views[R](
     source: Images,
     table: xr.Dataset,
     func: Callable[[View, np.ndarray], R],

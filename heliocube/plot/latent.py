@@ -13,7 +13,7 @@ from heliocube.plot.layout import Margins, Panels, axes, panels
 from heliocube.plot.style import PALETTE, classes_of, colors_of, title
 
 POINTS = 20_000
-Pair = tuple[int, int]
+type Pair = tuple[int, int]
 _FINEST = 1e-6  # keeps the range of a constant from being empty
 
 

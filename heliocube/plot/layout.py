@@ -7,7 +7,7 @@ longer than drawing the figure.
 import contextlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextvars import ContextVar
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -15,10 +15,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.gridspec import GridSpec
 
-Panels: TypeAlias = Axes | Sequence[Axes] | np.ndarray
+type Panels = Axes | Sequence[Axes] | np.ndarray
 """Several axes, as ``plt.subplots`` gives them."""
 
-Size: TypeAlias = tuple[float, float]
+type Size = tuple[float, float]
 """A width and a height, in inches."""
 
 _CHARACTER = 0.066  # inches, the mean width at the size of a legend

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Self, TypeAlias
+from typing import NamedTuple, Self
 
 import dask
 import dask.array as da
@@ -308,7 +308,7 @@ class SavedMaps:
                     yield row.Index, _on_map(field, numbers, row.region_number, row.latitude)
 
 
-Saved: TypeAlias = SavedFrames | SavedMaps
+type Saved = SavedFrames | SavedMaps
 
 
 def _on_map(field: np.ndarray, numbers: np.ndarray, number: int, latitude: float) -> Picture:

@@ -1,7 +1,7 @@
 """Figures of masks and of the region table."""
 
 from collections.abc import Sequence
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -28,7 +28,7 @@ from heliocube.sun.settings import Option, Settings
 from heliocube.sun.table import need_columns
 from heliocube.variables.sun import KINDS
 
-Observable: TypeAlias = Literal["magnetogram", "continuum"]
+type Observable = Literal["magnetogram", "continuum"]
 
 MAX_SIDE = 1200  # pixels drawn
 MAX_POINTS = 5000

@@ -1,7 +1,6 @@
 """Figures of the solar wind and its classes. Each draws from an even sample of a long series."""
 
 from collections.abc import Mapping
-from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -12,7 +11,7 @@ from heliocube.plot import layout, style
 from heliocube.plot.layout import Margins, Panels
 from heliocube.wind.compare import SAMPLE_LIMIT, even_sample, icmes
 
-Labellings: TypeAlias = xr.DataArray | xr.Dataset | Mapping[str, xr.DataArray]
+type Labellings = xr.DataArray | xr.Dataset | Mapping[str, xr.DataArray]
 SERIES_POINTS = 20_000
 _SAMPLES_A_BAR = 200
 _MOST_BARS = 120
@@ -69,7 +68,7 @@ def class_histograms(
         rows = style.classes_of(classes)
         for row, swatch in enumerate(rows):
             counts, _ = np.histogram(x[classes.values == swatch.value], edges)
-            heights = row + 0.92 * counts / max(counts.max(), 1)
+            heights = row + 0.92 * counts / counts.max(initial=1)
             panel.stairs(heights, edges, baseline=row, fill=True, color=swatch.color)
         panel.set_yticks(np.arange(len(rows)) + 0.4, [swatch.name for swatch in rows], fontsize=8)
         panel.set_title(title, fontsize=10)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from importlib.resources import files
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -22,7 +22,7 @@ FONT = "11px"
 MINUTE = "%Y-%m-%d %H:%M"
 _SPARE_BITS = 8  # of a float32's 23, which leaves four digits
 
-Columns: TypeAlias = dict[str, np.ndarray | list[str]]
+type Columns = dict[str, np.ndarray | list[str]]
 
 
 class Heading(NamedTuple):

@@ -4,7 +4,7 @@ import base64
 import io
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import ClassVar, TypeAlias
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
@@ -24,7 +24,7 @@ ROW_LIMIT = 60
 DPI = 100
 DASH = "\N{EN DASH}"
 
-Cell: TypeAlias = str | int | float | np.generic | pd.Timestamp | None
+type Cell = str | int | float | np.generic | pd.Timestamp | None
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import Self, TypeAlias
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -22,7 +22,7 @@ _BLANKS = {"noaa": -1, "kind": -1, "label": -1, "mount_wilson": "", "mount_wilso
 _MEASURED = ("spot_area", "unsigned_flux", "log_r", "complex_probability")
 
 
-Described: TypeAlias = pd.Series | dict[Hashable, str | float | pd.Timestamp]
+type Described = pd.Series | dict[Hashable, str | float | pd.Timestamp]
 """A row of `track_table`."""
 
 

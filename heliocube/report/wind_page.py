@@ -337,8 +337,8 @@ def _lattice(
     page.figure(
         grid,
         "On the lattice: each node's hits as an area, with walls as thick as neighbours differ; "
-        "and its components as colours, with the class boundaries in white. Any class of compressed "
-        "wind has no nodes, as it is told by each sample's own pressure.",
+        "and its components as colours, with the class boundaries in white. Any class of "
+        "compressed wind has no nodes, as it is told by each sample's own pressure.",
     )
     page.figure(
         model.plot.components(), "Each node decoded to physical units. Lines bound the classes."

@@ -118,7 +118,7 @@ def _on_map(
         return {}
     values = _trace(chart, Starts(*starts), source_surface)
     parts = np.split(values, np.cumsum([len(chosen) for chosen in rows[:-1]], dtype=int), axis=1)
-    return dict(zip(numbers, map(Piece, rows, parts), strict=True))
+    return dict(zip(numbers, map(Piece, rows, parts, strict=True), strict=True))
 
 
 def _gather(number: int, size: int, traced: Sequence[dict[int, Piece]]) -> np.ndarray:

@@ -180,7 +180,7 @@ def in_windows(arrived: pd.DataFrame, flares: pd.DataFrame) -> pd.DataFrame:
     first = flares["day"].searchsorted(arrived["front"] - WINDOW[1] * arrived["journey"])
     last = flares["day"].searchsorted(arrived["front"] - WINDOW[0] * arrived["journey"])
     rows = np.repeat(np.arange(len(arrived)), last - first)
-    chosen = np.concatenate([np.empty(0, int), *map(np.arange, first, last)])
+    chosen = np.concatenate([np.empty(0, int), *map(np.arange, first, last, strict=True)])
     event = arrived.iloc[rows].reset_index(drop=True)
     pairs = flares.iloc[chosen].reset_index(drop=True)
 

@@ -1,7 +1,5 @@
 """Active regions, from images or from NOAA's summaries, looked up by time and place."""
 
-from typing import TypeAlias
-
 import numpy as np
 import pandas as pd
 import xarray as xr
@@ -10,7 +8,7 @@ from heliocube.errors import InputError
 from heliocube.geometry import CARRINGTON_RATE, angular_distance, earth_ephemeris, rotation_rate
 from heliocube.io.srs import Summaries, read_srs
 
-Regions: TypeAlias = xr.Dataset | pd.DataFrame | Summaries
+type Regions = xr.Dataset | pd.DataFrame | Summaries
 """A table from ``sun.regions()``, or NOAA's region summaries, read or not."""
 
 KEYS = ("region", "track", "noaa")

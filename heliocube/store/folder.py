@@ -10,7 +10,7 @@ import uuid
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import BinaryIO, TypeVar
+from typing import BinaryIO
 
 import fsspec
 from fsspec.implementations.local import LocalFileSystem
@@ -18,8 +18,7 @@ from fsspec.implementations.local import LocalFileSystem
 from heliocube.aliases import Json
 from heliocube.errors import InputError
 
-T = TypeVar("T")
-Location = str | os.PathLike[str]
+type Location = str | os.PathLike[str]
 WORK = ".heliocube-work"
 METADATA = "zarr.json"
 PARTIAL = ".partial"
@@ -42,7 +41,7 @@ def _file_system(name: str) -> tuple[fsspec.AbstractFileSystem, str]:
         raise InputError(f"{name}: {error}") from error
 
 
-def each(action: Callable[[str], T], names: Iterable[str]) -> list[T]:
+def each[T](action: Callable[[str], T], names: Iterable[str]) -> list[T]:
     """Act on many files together, as each waits for a disk or a server."""
     with ThreadPoolExecutor(_AT_ONCE) as pool:
         return list(pool.map(action, names))

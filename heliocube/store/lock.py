@@ -137,7 +137,7 @@ class Lock:
     def _read(self, file: str) -> Lease | None:
         try:
             return Lease(**json.loads(self.folder.read(file) or b""))
-        except (ValueError, TypeError):  # Just released, or cut short by a loss of power.
+        except ValueError, TypeError:  # Just released, or cut short by a loss of power.
             return None
 
     def _renew(self) -> None:

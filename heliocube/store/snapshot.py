@@ -33,7 +33,7 @@ class Snapshot:
         self.root = root if root.is_consolidated else Root(write_root(find_nodes(folder), None))
 
     @classmethod
-    def of(cls, folder: Folder) -> "Snapshot":
+    def of(cls, folder: Folder) -> Snapshot:
         """Return the last committed state, or raise an `InputError` that says why there is none."""
         root = read_root(folder)
         if root is not None and root.nodes[""]["node_type"] == "group":
@@ -164,6 +164,6 @@ def _unpacks(content: bytes, codec: str) -> bool:
     if codec in ("blosc", "zstd"):
         try:
             numcodecs.get_codec({"id": codec}).decode(content)
-        except (RuntimeError, ValueError, MemoryError, SystemError):
+        except RuntimeError, ValueError, MemoryError, SystemError:
             return False
     return len(content) > 0

@@ -147,7 +147,7 @@ class Changing(_View):
     def __repr__(self) -> str:
         return self.stage.folder.url(self.stage.name)
 
-    def with_read_only(self, read_only: bool = False) -> "Changing":
+    def with_read_only(self, read_only: bool = False) -> Changing:
         """Return the same view, for reading only or not."""
         return Changing(self.base, self.stage, read_only=read_only)
 

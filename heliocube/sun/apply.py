@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate, pairwise
-from typing import Literal, TypeAlias, TypeVar
+from typing import Literal
 from uuid import uuid4
 
 import dask
@@ -21,11 +21,10 @@ from heliocube.sun.cubes import DIMS, OBSERVABLES, Timeline, is_lazy
 from heliocube.sun.scene import Scene
 from heliocube.sun.settings import Settings
 
-R = TypeVar("R")
-Read: TypeAlias = Literal["magnetogram", "continuum", "earlier", "mask"]
-Reports: TypeAlias = Sequence[np.ndarray | None]
+type Read = Literal["magnetogram", "continuum", "earlier", "mask"]
+type Reports = Sequence[np.ndarray | None]
 """A catalog's rows for each of some frames; None for a frame with no report."""
-RunLengths: TypeAlias = Literal["chunks", "long"] | Sequence[int]
+type RunLengths = Literal["chunks", "long"] | Sequence[int]
 
 EVERYTHING: tuple[Read, ...] = ("magnetogram", "continuum", "earlier")
 # A task that takes several frames in a row finds each one's seeds once, not twice.
@@ -66,7 +65,7 @@ class _Shot:
     images: dict[str, tuple[int, int]]
     srs: np.ndarray | None = None
     debrecen: np.ndarray | None = None
-    earlier: "_Shot | None" = None
+    earlier: _Shot | None = None
 
     def scene(self, chunks: Sequence[np.ndarray], settings: Settings) -> Scene:
         images = {
@@ -85,7 +84,7 @@ class _Shot:
         )
 
 
-def _run(
+def _run[R](
     func: Callable[[Scene], R], settings: Settings, shots: list[_Shot], *chunks: np.ndarray
 ) -> np.ndarray:
     results = np.empty(len(shots), object)
@@ -123,7 +122,7 @@ class Mapper:
         self.reads = reads
         self._stacks: dict[tuple[int, str], _Stack] = {}
 
-    def __call__(
+    def __call__[R](
         self,
         func: Callable[[Scene], R],
         numbers: np.ndarray,
@@ -177,7 +176,7 @@ class Mapper:
             return da.Array(dict(graph.cull(set(tasks))), name, sizes, meta=meta)
         return da.Array(graph, name, sizes, meta=meta)
 
-    def compute(
+    def compute[R](
         self,
         func: Callable[[Scene], R],
         numbers: np.ndarray,

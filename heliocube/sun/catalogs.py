@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from typing import Self, TypeAlias
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -14,9 +14,9 @@ from heliocube.io.paths import Paths
 from heliocube.io.srs import Summaries, read_srs
 from heliocube.sun.rvalue import Spots
 
-Groups: TypeAlias = Summaries | pd.DataFrame | None
+type Groups = Summaries | pd.DataFrame | None
 """NOAA's region summaries: what `heliocube.read_srs` takes, or the table that it gives."""
-ListedSpots: TypeAlias = Paths | pd.DataFrame | None
+type ListedSpots = Paths | pd.DataFrame | None
 """Debrecen's spots: what `heliocube.read_debrecen` takes, or the table that it gives."""
 
 MAX_AGE = np.timedelta64(36, "h")

@@ -15,7 +15,7 @@ class Weighted(NamedTuple):
     latitude: np.ndarray
     longitude: np.ndarray
 
-    def plus(self, other: "Weighted") -> "Weighted":
+    def plus(self, other: Weighted) -> Weighted:
         """Return the sums for both weights together."""
         return Weighted(*(own + others for own, others in zip(self, other, strict=True)))
 

@@ -1,7 +1,6 @@
 """Filters and morphology, with sizes in pixels. Beyond the image's edge there is nothing."""
 
 from functools import cache
-from typing import TypeAlias
 
 import cv2
 import numpy as np
@@ -10,7 +9,7 @@ from heliocube.sun import kernels
 from heliocube.sun.runs import Runs
 from heliocube.sun.strips import Strips
 
-Window: TypeAlias = tuple[int, int, int, int]
+type Window = tuple[int, int, int, int]
 """Its top, left, height and width."""
 
 MAX_REACH = 179  # pixels: the farthest distance whose square the kernel can hold

@@ -42,7 +42,7 @@ class Image:
     _contacts: dict[float, np.ndarray] = field(default_factory=dict, repr=False)
 
     @classmethod
-    def of(cls, pixels: np.ndarray, frame: Frame, limb: float, factor: float = 1) -> "Image":
+    def of(cls, pixels: np.ndarray, frame: Frame, limb: float, factor: float = 1) -> Image:
         """Bin an image, keep what lies within `limb` radii, and multiply it by `factor`."""
         step = bin_step(frame)
         values = shrink(pixels, step)

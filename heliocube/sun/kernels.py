@@ -264,7 +264,7 @@ def weighted_sums(
 
 @kernel(inline="always")
 def _add_weight(
-    sums: tuple[float, float, float], weight: float, latitude: float, longitude: float
+    sums: tuple[float, float, float], weight: float | np.float32, latitude: float, longitude: float
 ) -> tuple[float, float, float]:
     return sums[0] + weight, sums[1] + weight * latitude, sums[2] + weight * longitude
 

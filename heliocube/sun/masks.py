@@ -8,7 +8,7 @@ A tree of cutouts gives a tree with the same nodes.
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import TypeVar, overload
+from typing import overload
 
 import dask
 import dask.array as da
@@ -26,8 +26,6 @@ from heliocube.sun.scene import Scene
 from heliocube.sun.settings import DEFAULTS, Option, RMethod, Settings
 from heliocube.sun.surveying import Survey
 from heliocube.variables import attrs
-
-SameKind = TypeVar("SameKind", xr.Dataset, xr.DataTree)
 
 
 @dataclass(frozen=True)
@@ -79,7 +77,7 @@ def gather(
     return xr.Dataset(variables, cube.coords, record)
 
 
-def _map(
+def _map[SameKind: (xr.Dataset, xr.DataTree)](
     images: SameKind, survey: Survey, products: Sequence[Product], record: Attributes | None = None
 ) -> SameKind:
     """Return some products of every frame, laid out as the images are."""
@@ -109,7 +107,7 @@ def _mask(
     return _map(images, survey, [product])[product.name].assign_attrs(survey.record)
 
 
-def geometry(images: SameKind) -> SameKind:
+def geometry[SameKind: (xr.Dataset, xr.DataTree)](images: SameKind) -> SameKind:
     """Return where each pixel lies on the Sun. It reads no pixels.
 
     Returns
@@ -194,7 +192,7 @@ def neutral_line(images: Images, **options: Option) -> xr.DataArray | xr.DataTre
     return _mask(images, band, "the neutral line", ["magnetogram", "earlier"], settings)
 
 
-def r_value(
+def r_value[SameKind: (xr.Dataset, xr.DataTree)](
     images: SameKind,
     method: RMethod | None = None,
     *,
@@ -230,7 +228,7 @@ def r_value(
     return _map(images, survey, [LOG_R, Product("r_weight", "f4")])
 
 
-def segment(
+def segment[SameKind: (xr.Dataset, xr.DataTree)](
     images: SameKind, srs: Groups = None, *, debrecen: ListedSpots = None, **options: Option
 ) -> SameKind:
     """Make all the masks, reading each frame once.

@@ -49,7 +49,9 @@ def _magnetic(scene: Scene) -> Columns:
     columns |= flux.moments(runs, regions.values)
     columns |= {name: wrap_longitude(columns[name]) for name in _LONGITUDES}
     rate = _emergence(scene)
-    classes = map(flux.smart_class, columns["flux_imbalance"], columns["unsigned_flux"], rate)
+    classes = map(
+        flux.smart_class, columns["flux_imbalance"], columns["unsigned_flux"], rate, strict=True
+    )
     return columns | {
         "carrington_longitude": frame.carrington_longitude(columns["longitude"]),
         "area": runs.sum(area) / frame.hemisphere_area * 1e6,

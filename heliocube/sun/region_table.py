@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import TypeVar
 from uuid import uuid4
 
 import numpy as np
@@ -27,8 +26,6 @@ from heliocube.sun.settings import Option, Settings
 from heliocube.sun.surveying import Found, Survey
 from heliocube.sun.table import REGIONS, SPOTS, in_key_order, need_columns, numbered
 from heliocube.sun.tracking import track
-
-R = TypeVar("R")
 
 BATCH = 128  # frames whose results `map_regions` holds at once
 
@@ -172,7 +169,7 @@ def survey(
     return masks.gather(results, products, batch, whole.record), rows
 
 
-def _with_keys(
+def _with_keys[R](
     func: Callable[[Scene, np.ndarray], R], keys: dict[int, np.ndarray], scene: Scene
 ) -> R:
     return func(scene, keys[scene.index])
@@ -191,7 +188,7 @@ def rows_by_frame(
     return {number: keys[rows[number]] for number in numbers}, splits
 
 
-def map_regions(
+def map_regions[R](
     source: Images,
     table: xr.Dataset,
     func: Callable[[Scene, np.ndarray], R],

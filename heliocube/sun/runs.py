@@ -36,7 +36,7 @@ class Runs:
         """Return stretches of these lengths."""
         return cls(sizes.cumsum() - sizes, int(sizes.sum()))
 
-    def within(self, chosen: np.ndarray) -> "Runs":
+    def within(self, chosen: np.ndarray) -> Runs:
         """Return the same groups, within the items at these sorted positions."""
         return Runs(np.searchsorted(chosen, self.starts), chosen.size)
 

@@ -1,9 +1,8 @@
 """One frame, and all that the algorithms find in it. Every ``sun`` call is a map over scenes."""
-# ruff: noqa: D401 (`_once` makes properties)
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from functools import cached_property
 
 import numpy as np
 
@@ -15,25 +14,10 @@ from heliocube.sun.grid import Image, bin_step
 from heliocube.sun.partition import Partition, partition
 from heliocube.sun.settings import DEFAULTS, Settings
 
-T = TypeVar("T")
-
 # In disk radii. Beyond them the limb's own gradient, and its noise, pass for features.
 SPOT_LIMB = 0.98
 FIELD_LIMB = 0.99
 ROIS = {"sunspot": "stara", "neutral_line": "neutral_line", "r_value": "r_region", "mask": "mask"}
-
-
-class _once(Generic[T]):
-    """A cached property. Python 3.11's own holds one lock for all instances, so threads queue."""
-
-    def __init__(self, method: Callable[["Scene"], T]) -> None:
-        self.method, self.__doc__ = method, method.__doc__
-
-    def __get__(self, scene: "Scene | None", owner: type) -> T:
-        if scene is None:
-            return self  # type: ignore[return-value]  # Only documentation tools ask the class.
-        value = vars(scene)[self.method.__name__] = self.method(scene)
-        return value
 
 
 @dataclass(eq=False)
@@ -61,7 +45,7 @@ class Scene:
     frame: Frame
     continuum: np.ndarray | None = None
     magnetogram: np.ndarray | None = None
-    earlier: "Scene | None" = None
+    earlier: Scene | None = None
     srs: np.ndarray | None = None
     debrecen: np.ndarray | None = None
     mask: np.ndarray | None = None
@@ -80,20 +64,20 @@ class Scene:
             return self.frame.field_factor
         return self.frame.calibration_factor
 
-    @_once
+    @cached_property
     def field(self) -> np.ndarray | None:
         """The magnetogram on the common scale."""
         if self.magnetogram is None or self.field_factor == 1:
             return self.magnetogram
         return self.magnetogram * np.float32(self.field_factor)
 
-    @_once
+    @cached_property
     def current(self) -> Image:
         """The field on the working grid."""
         recorded = self._or_missing(self.magnetogram)
         return Image.of(recorded, self.frame, FIELD_LIMB, self.field_factor)
 
-    @_once
+    @cached_property
     def has_field(self) -> bool:
         """Whether any pixel has a field."""
         return self.magnetogram is not None and bool(self.current.valid.any())
@@ -108,11 +92,11 @@ class Scene:
         """1 if the transient test was made, 0 if it was skipped, and -1 with no field."""
         return int(self.previous is not None) if self.has_field else -1
 
-    @_once
+    @cached_property
     def _intensity(self) -> Image:
         return Image.of(self._or_missing(self.continuum), self.frame, SPOT_LIMB)
 
-    @_once
+    @cached_property
     def _despeckled(self) -> np.ndarray:
         image = self._intensity
         valid = image.valid & (image.values > 0)
@@ -122,19 +106,19 @@ class Scene:
     def _spot_radius(self) -> int:
         return max(1, round(self._intensity.pixels(self.settings.spot_radius)))
 
-    @_once
+    @cached_property
     def _background(self) -> np.ndarray:
         contrast = self.settings.spot_contrast
         return sunspots.background_of_spots(self._despeckled, self._spot_radius, contrast)
 
-    @_once
+    @cached_property
     def quiet(self) -> np.ndarray | None:
         """The local quiet-Sun level, in the continuum's units."""
         if self.continuum is None:
             return None
         return self._interpolated(sunspots.background(self._despeckled, self._spot_radius))
 
-    @_once
+    @cached_property
     def _level(self) -> np.ndarray:
         """The despeckled continuum over the quiet Sun, near spots; 1 elsewhere."""
         level, contrast = self._despeckled / self._background, self.settings.spot_contrast
@@ -143,7 +127,7 @@ class Scene:
             level[sunspots.gaps_in_faculae(self._intensity, self._despeckled, dark, contrast)] = 1
         return self._interpolated(level)
 
-    @_once
+    @cached_property
     def spots(self) -> sunspots.SpotPixels | None:
         """The pixels of the sunspots, if the frame has a continuum."""
         if self.continuum is None:
@@ -152,7 +136,7 @@ class Scene:
         quiet = self._interpolated(self._background)
         return sunspots.SpotPixels(y, x, self.continuum[y, x] / quiet[y, x], runs)
 
-    @_once
+    @cached_property
     def stara(self) -> np.ndarray:
         """0 quiet, 1 penumbra, 2 umbra."""
         if self.spots is None:
@@ -161,17 +145,17 @@ class Scene:
         classes[self.spots.y, self.spots.x] = 1 + self.spots.is_umbra
         return classes
 
-    @_once
+    @cached_property
     def strength(self) -> np.ndarray:
         """The magnitude of SMART's smoothed field, on the working grid."""
         return strong_field.smoothed(self.current, self.settings)
 
-    @_once
+    @cached_property
     def seeds(self) -> np.ndarray:
         """SMART's seeds on the working grid, before the transient test."""
         return strong_field.seeds(self.current, self.strength, self.settings)
 
-    @_once
+    @cached_property
     def numbers(self) -> np.ndarray:
         """SMART's mask on the working grid."""
         kept, earlier = self.seeds, self.earlier
@@ -180,7 +164,7 @@ class Scene:
             kept = strong_field.lasting(self.current, kept, *before, self.settings)
         return strong_field.detect(self.current, self.strength, kept, self.settings)
 
-    @_once
+    @cached_property
     def smart(self) -> np.ndarray:
         """SMART's region numbers, 0 outside."""
         return self._enlarged(self.numbers)
@@ -190,12 +174,12 @@ class Scene:
         """The neutral line itself, as booleans, whether in a SMART region or not."""
         return self._enlarged(neutral.line(self.current, self.settings, self.current.valid))
 
-    @_once
+    @cached_property
     def neutral_line(self) -> np.ndarray:
         """1 near the neutral line, inside SMART regions."""
         return self._flag(neutral.band(self.current, self.settings, self.numbers > 0))
 
-    @_once
+    @cached_property
     def r(self) -> rvalue.RValue | None:
         """The R-value's weights and terms on the working grid, if the frame has what it needs."""
         method, threshold = self.settings.r_method, float(self.settings.r_threshold.value)
@@ -225,20 +209,20 @@ class Scene:
         weight = np.float32(np.nan) if self.r is None else self.r.weight
         return self._enlarged(np.where(self.current.valid, weight, np.float32(np.nan)))
 
-    @_once
+    @cached_property
     def r_region(self) -> np.ndarray:
         """1 where that weight is above 0."""
         if self.r is None:
             return np.full(self.frame.shape, -1, np.int8)
         return self._flag(self.r.weight > 0)
 
-    @_once
+    @cached_property
     def groups(self) -> np.ndarray:
         """The NOAA groups, at their places in this frame."""
         rows = np.empty(0, catalogs.GROUP) if self.srs is None else self.srs
         return catalogs.rotated(rows, self.time)
 
-    @_once
+    @cached_property
     def regions(self) -> Partition:
         """The regions of the table."""
         return partition(self.current, self.numbers, self.strength, self.groups, self.settings)

@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Mapping
 from datetime import timedelta
 from numbers import Real
-from typing import Literal, NamedTuple, Self, TypeAlias, get_args
+from typing import Literal, NamedTuple, Self, get_args
 
 import astropy.units as u
 import numpy as np
@@ -11,11 +11,11 @@ import numpy as np
 from heliocube.aliases import Attributes, Json
 from heliocube.errors import InputError, choose
 
-Option: TypeAlias = Json | u.Quantity | timedelta | np.timedelta64
+type Option = Json | u.Quantity | timedelta | np.timedelta64
 """The value of an option: a quantity or its text, a number, a word, or a switch."""
-Preset: TypeAlias = Literal["default", "moon2016"]
-Distance: TypeAlias = Literal["exact", "fast_marching"]
-RMethod: TypeAlias = Literal["schrijver", "moon", "jsoc"]
+type Preset = Literal["default", "moon2016"]
+type Distance = Literal["exact", "fast_marching"]
+type RMethod = Literal["schrijver", "moon", "jsoc"]
 
 PRESETS: dict[str, dict[str, Option]] = {
     "default": {},
@@ -43,7 +43,7 @@ def quantity(name: str, value: Option, *units: u.UnitBase) -> u.Quantity:
     for unit in units:
         try:
             converted = u.Quantity(value).to(unit)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             continue
         if converted.isscalar and 0 <= converted.value < np.inf:
             return converted
@@ -129,8 +129,8 @@ class Settings(NamedTuple):
             _checked(name, given[name], default) if name in given else default
             for name, default in defaults.items()
         )
-        choose("distance", settings.distance, get_args(Distance))
-        choose("the R-value's method", settings.r_method, get_args(RMethod))
+        choose("distance", settings.distance, get_args(Distance.__value__))
+        choose("the R-value's method", settings.r_method, get_args(RMethod.__value__))
         return settings
 
     @classmethod

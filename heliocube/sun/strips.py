@@ -28,7 +28,7 @@ class Strips(NamedTuple):
         edges = kernels.find_strips(flat, flat[: flat.size // 8 * 8].view(np.int64), width)
         return cls(edges[::2].copy(), edges[1::2] - edges[::2], width)
 
-    def take(self, chosen: np.ndarray) -> "Strips":
+    def take(self, chosen: np.ndarray) -> Strips:
         """Return some of the strips, by their positions or by a boolean for each."""
         return Strips(self.start[chosen], self.length[chosen], self.width)
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self, TypeVar
+from typing import Self
 
 import dask.array as da
 import numpy as np
@@ -19,8 +19,6 @@ from heliocube.sun.cubes import Timeline, cubes_of
 from heliocube.sun.scene import Scene
 from heliocube.sun.settings import Settings
 from heliocube.sun.table import REGIONS, SPOTS, in_key_order
-
-R = TypeVar("R")
 
 
 @dataclass(frozen=True)
@@ -105,14 +103,14 @@ class Survey:
         timeline = Timeline(list(cubes.values()))
         return cls(list(cubes), timeline, settings, *listed, reads, images.attrs.get("inputs", ()))
 
-    def map(
+    def map[R](
         self, func: Callable[[Scene], R], numbers: np.ndarray, *, runs: RunLengths = "chunks"
     ) -> da.Array:
         """Return ``func(scene)`` for each of these frames, lazily, as an array of objects."""
         srs, debrecen = self._reports(numbers)
         return self._mapper(func, numbers, srs=srs, debrecen=debrecen, runs=runs)
 
-    def compute(self, func: Callable[[Scene], R], numbers: np.ndarray | None = None) -> list[R]:
+    def compute[R](self, func: Callable[[Scene], R], numbers: np.ndarray | None = None) -> list[R]:
         """Return ``func(scene)`` for each of these frames; by default, for all."""
         numbers = np.arange(len(self.timeline)) if numbers is None else numbers
         srs, debrecen = self._reports(numbers)

@@ -7,7 +7,7 @@ Stonyhurst ``longitude`` is 0, and each row is a ``track`` of its own.
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Self, TypeVar
+from typing import Self
 
 import dask
 import numpy as np
@@ -32,8 +32,6 @@ from heliocube.sun.table import Columns, Layout, as_rows
 from heliocube.variables import attrs
 from heliocube.variables.patches import MAP_COLUMNS
 from heliocube.variables.sun import KINDS, REGION_COLUMNS
-
-R = TypeVar("R")
 
 MAX_LONGITUDE = 10.0  # degrees from the central meridian within which a report must place a group
 PIXELS_AT_ONCE = 2**24
@@ -100,14 +98,16 @@ class MapSurvey:
         """Return the same survey of some of the maps."""
         return replace(self, maps=maps)
 
-    def in_batches(
+    def in_batches[R](
         self, func: Callable[[MapScene], R], groups: dict[int, np.ndarray]
     ) -> Iterator[R]:
         """Yield what `compute` gives, holding one batch at a time."""
         for span in self.batches():
             yield from self.of_maps(self.maps.isel(rotation=span)).compute(func, groups)
 
-    def compute(self, func: Callable[[MapScene], R], groups: dict[int, np.ndarray]) -> Sequence[R]:
+    def compute[R](
+        self, func: Callable[[MapScene], R], groups: dict[int, np.ndarray]
+    ) -> Sequence[R]:
         """Apply `func` to each map, on Dask. `groups` are NOAA's, by rotation."""
         maps, tasks = self.maps, []
         axes = maps["latitude"].to_numpy(), maps["longitude"].to_numpy()
@@ -157,7 +157,7 @@ def _per_map(maps: xr.Dataset, name: str) -> list[str]:
     return np.broadcast_to(maps.coords.get(name, ""), maps.sizes["rotation"]).tolist()
 
 
-def _on_scene(
+def _on_scene[R](
     func: Callable[[MapScene], R],
     rotation: int,
     instrument: str,
@@ -253,13 +253,13 @@ def _is_cut(scene: MapScene) -> np.ndarray:
     return found.runs.sum(seeds & bordering[found.y, found.x]) > MAX_CUT * found.runs.sum(seeds)
 
 
-def _with_keys(
+def _with_keys[R](
     func: Callable[[MapScene, np.ndarray], R], keys: dict[int, np.ndarray], scene: MapScene
 ) -> R:
     return func(scene, keys[scene.rotation])
 
 
-def map_regions(
+def map_regions[R](
     maps: xr.Dataset,
     table: xr.Dataset,
     func: Callable[[MapScene, np.ndarray], R],

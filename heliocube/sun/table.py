@@ -3,7 +3,6 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeAlias
 
 import numpy as np
 import xarray as xr
@@ -14,7 +13,7 @@ from heliocube.errors import InputError
 from heliocube.variables import attrs
 from heliocube.variables.sun import REGION_COLUMNS, SPOT_COLUMNS, Column
 
-Columns: TypeAlias = dict[str, np.ndarray]
+type Columns = dict[str, np.ndarray]
 """Some columns of one frame's rows, by name."""
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import combinations
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 import xarray as xr
@@ -22,9 +22,9 @@ from heliocube.wind.series import Clock, Columns, along_time, lacking, require, 
 from heliocube.wind.windows import STATS, Window, stat_attrs
 
 #: A preset, or the names of features.
-Features: TypeAlias = Literal["auto", "amaya2020"] | Sequence[str]
+type Features = Literal["auto", "amaya2020"] | Sequence[str]
 #: A window; False for none; None for the features' own default.
-Smoothing: TypeAlias = Duration | Literal[False] | None
+type Smoothing = Duration | Literal[False] | None
 
 AMAYA2020 = (
     *("proton_speed", "proton_density", "O7to6", "C6to5", "FetoO", "avqFe", "proton_temp"),
@@ -51,7 +51,7 @@ class Feature:
     frame: tuple[str, ...] | None = None
 
     @classmethod
-    def plan(cls, name: str, ds: xr.Dataset) -> "Feature":
+    def plan(cls, name: str, ds: xr.Dataset) -> Feature:
         """Work out how to get `name`. Its `inputs` may not all be there."""
         base, _, stat = name.rpartition("_")
         # What the Dataset holds wins, as it may come from finer data, unless it is a plain formula.
@@ -140,7 +140,7 @@ class FeatureSet:
     @classmethod
     def of(
         cls, ds: xr.Dataset, features: Features, window: Duration = "6h", smooth: Smoothing = None
-    ) -> "FeatureSet":
+    ) -> FeatureSet:
         """Return the set that a user's arguments mean. It reads no data."""
         if not isinstance(features, str):
             names = list(dict.fromkeys(features))

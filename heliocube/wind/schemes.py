@@ -17,7 +17,7 @@ from heliocube.wind.place import PLACE, with_source
 from heliocube.wind.scaling import to_1au
 from heliocube.wind.series import Columns, lacking, pointwise, require
 
-SchemeName = Literal["Z09", "X15", "vS15", "B20"]
+type SchemeName = Literal["Z09", "X15", "vS15", "B20"]
 CH, SR, TR = "coronal_hole", "sector_reversal", "transient"
 
 

@@ -19,8 +19,8 @@ if TYPE_CHECKING:
     from dask.array import Array
 
 PIECE = 2**16
-Columns = Mapping[str, np.ndarray]
-Kernel = Callable[[np.ndarray, Columns], Sequence[np.ndarray]]
+type Columns = Mapping[str, np.ndarray]
+type Kernel = Callable[[np.ndarray, Columns], Sequence[np.ndarray]]
 
 
 @dataclass

@@ -14,7 +14,7 @@ from heliocube.io.times import duration
 from heliocube.wind import window_kernels as kernels
 from heliocube.wind.series import Clock, Columns, along_time
 
-Statistic = Literal["min", "max", "mean", "std", "var", "range", "acor", "count"]
+type Statistic = Literal["min", "max", "mean", "std", "var", "range", "acor", "count"]
 STATS: dict[str, str] = {
     "min": "minimum",
     "max": "maximum",
@@ -63,7 +63,7 @@ class Window:
     step: int = 0
 
     @classmethod
-    def of(cls, clock: Clock, window: Duration, center: bool, min_samples: int | None) -> "Window":
+    def of(cls, clock: Clock, window: Duration, center: bool, min_samples: int | None) -> Window:
         """Return the window that a user's arguments mean."""
         span = duration(window, "a window")
         if min_samples is not None and min_samples < 1:

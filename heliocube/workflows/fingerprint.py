@@ -4,7 +4,6 @@ import hashlib
 import json
 import os
 from collections.abc import Sequence
-from typing import TypeAlias
 
 import dask.base
 import pandas as pd
@@ -15,8 +14,8 @@ from heliocube.io.paths import PathLike, Paths, expand, listed
 from heliocube.store.folder import Folder
 from heliocube.store.root import root_content
 
-InMemory: TypeAlias = pd.DataFrame | xr.Dataset | xr.DataTree
-JobInput: TypeAlias = Paths | InMemory | Sequence[PathLike | InMemory] | None
+type InMemory = pd.DataFrame | xr.Dataset | xr.DataTree
+type JobInput = Paths | InMemory | Sequence[PathLike | InMemory] | None
 
 
 def fingerprint(source: JobInput) -> str | None:

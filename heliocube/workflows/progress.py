@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextvars import ContextVar
 from functools import partial
-from typing import NotRequired, TypedDict, TypeVar
+from typing import NotRequired, TypedDict
 
 from dask.callbacks import Callback
 from dask.typing import Graph, Key
@@ -13,7 +13,6 @@ from rich.console import Console
 from rich.markup import escape
 from rich.progress import BarColumn, Progress, SpinnerColumn, TaskID, TimeElapsedColumn
 
-T = TypeVar("T")
 _display: ContextVar[Progress | None] = ContextVar("display", default=None)
 
 
@@ -87,7 +86,7 @@ def _bar(description: str, total: int | None) -> Iterator[Callable[[], None]]:
         display.console.print(f"{escape(description)} ({seconds:.0f} s)", style="dim")
 
 
-def track(items: Sequence[T], description: str) -> Iterator[T]:
+def track[T](items: Sequence[T], description: str) -> Iterator[T]:
     """Yield `items`, with a bar if `progress` is on."""
     with _bar(description, len(items) if len(items) > 1 else None) as advance:
         for item in items:

@@ -5,7 +5,7 @@ import json
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import BinaryIO, TypedDict, TypeVar
+from typing import BinaryIO, TypedDict
 
 import pandas as pd
 
@@ -22,8 +22,6 @@ from heliocube.summary import Summary
 from heliocube.version import __version__
 from heliocube.workflows.fingerprint import JobInput, fingerprint
 
-T = TypeVar("T")
-S = TypeVar("S", bound=Summary)
 _RUN = f"{WORK}/run"
 _RECORD = f"{_RUN}/record.json"
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
@@ -38,7 +36,7 @@ class JobRecord(TypedDict):
     input_digests: dict[str, str | None]
 
 
-def as_text(value: T) -> T | str:
+def as_text[T](value: T) -> T | str:
     """Keep a spreadsheet from running a cell as a formula."""
     if isinstance(value, str) and value.startswith(_FORMULA_STARTS):
         return f"'{value}"
@@ -98,7 +96,7 @@ class Run:
                 )
                 file.write(encoded(rows))
 
-    def publish(self, summary: S) -> S:
+    def publish[S: Summary](self, summary: S) -> S:
         """Replace the folder's earlier output by this job's, and return the full summary."""
         files = self.written()
         full = store.plain({**self.record, "out": self.folder.name, "files": files, **summary})

@@ -47,7 +47,7 @@ class _Made:
     images: list[np.ndarray]
 
     @classmethod
-    def of(cls, scene: Scene) -> "_Made":
+    def of(cls, scene: Scene) -> _Made:
         return cls(Found.of(scene), values_of(_NUMBERS, scene), values_of(_IMAGES, scene))
 
 

@@ -115,7 +115,7 @@ class Skill:
         labels: xr.Dataset,
         found: pd.DataFrame,
         listed: pd.DataFrame | None,
-    ) -> "Skill":
+    ) -> Skill:
         """Score from the exact `counts`, and from an even sample of the `labels` in memory."""
         if listed is None:
             return cls()

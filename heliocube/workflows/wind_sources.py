@@ -49,7 +49,7 @@ class Sources:
         srs: pd.DataFrame | Summaries | None,
         flares: pd.DataFrame | Paths | None,
         synoptic: xr.Dataset | Paths | None,
-    ) -> "Sources":
+    ) -> Sources:
         """Read them, so that a mistake shows before the job starts."""
         if srs is not None and not isinstance(srs, pd.DataFrame):
             srs = read_srs(srs)

@@ -5,7 +5,7 @@ from typing import Literal
 
 import pandas as pd
 
-Kind = Literal["icme", "stream", "shock", "flare"]
+type Kind = Literal["icme", "stream", "shock", "flare"]
 # The `spacecraft` of a list that was compiled from whichever ones were near Earth.
 EARTH = "Earth"
 

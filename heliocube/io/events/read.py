@@ -92,7 +92,7 @@ def read_events(
         ``attrs["skipped"]`` lists what was left out, and ``attrs["notes"]`` what was assumed.
     """
     if kind is not None:
-        choose("kind", kind, get_args(Kind))
+        choose("kind", kind, get_args(Kind.__value__))
     remarks = Remarks()
     frames = catalog.read_each(
         [(file.name, file) for file in expand(path, remarks)],

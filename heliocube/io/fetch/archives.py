@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from pathlib import Path
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple
 
 import pandas as pd
 
@@ -18,7 +18,7 @@ from heliocube.io.fetch.transfer import Job, Order
 from heliocube.io.times import duration, to_time
 from heliocube.notes import Remarks, first_few, warn
 
-What: TypeAlias = Literal["ace", "omni", "coho", "mdi", "synoptic", "catalogs"]
+type What = Literal["ace", "omni", "coho", "mdi", "synoptic", "catalogs"]
 _NOAA = "https://www.ngdc.noaa.gov/stp/space-weather"
 ADDRESSES = {
     "ace": "https://cdaweb.gsfc.nasa.gov/hapi",

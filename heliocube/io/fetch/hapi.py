@@ -128,7 +128,7 @@ class _Dataset:
     def _has_rows_after(self, time: pd.Timestamp, end: pd.Timestamp) -> bool:
         try:
             _, times = _table(self.order.connection.reader(self.url(time, end))())
-        except (EmptyReplyError, AbsentError):
+        except EmptyReplyError, AbsentError:
             return False
         return bool(times) and times[-1] > time
 

@@ -11,7 +11,7 @@ import math
 import re
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 from urllib.error import HTTPError
 
 import pandas as pd
@@ -23,8 +23,7 @@ from heliocube.io.fetch.transfer import BadReplyError, Job, Order, one_line, ret
 from heliocube.io.images.cards import Hdu, image_in
 from heliocube.notes import counted
 
-T = TypeVar("T")
-CardValue = int | float | str
+type CardValue = int | float | str
 MISSION = (pd.Timestamp("1996-01-01"), pd.Timestamp("2011-05-01"))
 _SLOT = "%Y.%m.%d_%H:%M:%S"
 # A slot in which nothing was recorded has this bit of QUALITY set.
@@ -84,7 +83,7 @@ def _merge(cards: dict[str, CardValue], content: bytes) -> bytes:
     return content[: image.start] + header.tostring().encode("ascii") + content[image.offset :]
 
 
-def _ask(address: str, call: Callable[[], T]) -> T:
+def _ask[T](address: str, call: Callable[[], T]) -> T:
     """Make a query through drms, which has connections of its own and retries none."""
     drms = require_extra("drms", "fetch")
 

@@ -29,5 +29,5 @@ def status_in(content: bytes) -> Status | None:
     try:
         status, _ = json.JSONDecoder(strict=False).raw_decode(text, match.end())
         return Status(int(status["code"]), str(status.get("message", "")))
-    except (ValueError, KeyError, TypeError):
+    except ValueError, KeyError, TypeError:
         return None

@@ -8,14 +8,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from time import sleep, time
-from typing import NamedTuple, Protocol, TypeVar
+from typing import NamedTuple, Protocol
 
 import pandas as pd
 
 from heliocube.errors import InputError
 from heliocube.notes import Remarks
 
-T = TypeVar("T")
 TIMEOUT = 120
 WAITS = (1, 2, 4, 8)
 MAX_BYTES = 2**28
@@ -91,7 +90,7 @@ def wait(failures: int, at_least: float = 0) -> None:
     sleep(max(WAITS[failures - 1], min(at_least, TIMEOUT)))
 
 
-def retry(call: Callable[[], T], url: str, *, may_be_empty: bool = False) -> T:
+def retry[T](call: Callable[[], T], url: str, *, may_be_empty: bool = False) -> T:
     """Call until the reply is whole and of the right kind."""
     for failures in range(1, len(WAITS) + 1):
         with contextlib.suppress(BadReplyError):

@@ -30,7 +30,7 @@ _FITS_NAME = re.compile(r"\.(fits?|fts|fz)(\.gz)?$", re.IGNORECASE)  # a.fits, a
 _GZIP = b"\x1f\x8b"
 _MAGIC = b"SIMPLE  ="
 
-Stream = BinaryIO | gzip.GzipFile
+type Stream = BinaryIO | gzip.GzipFile
 
 
 @lru_cache(maxsize=4096)
@@ -47,7 +47,7 @@ def _parse(card: bytes) -> tuple[str, float | None]:
     text = value.strip().decode("latin-1")
     try:
         number = float(int(text, 16) if text[:2] == "0x" else text.replace("D", "E"))
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return text, None
     return text, number if math.isfinite(number) else None
 
@@ -64,11 +64,11 @@ class Cards:
         self._cards = cards
 
     @classmethod
-    def from_meta(cls, meta: Mapping[str, str | float]) -> "Cards":
+    def from_meta(cls, meta: Mapping[str, str | float]) -> Cards:
         """Take the keywords of a sunpy Map."""
         return cls({_padded(key): _card(value) for key, value in meta.items()})
 
-    def updated(self, keywords: Mapping[str, str | float]) -> "Cards":
+    def updated(self, keywords: Mapping[str, str | float]) -> Cards:
         """Return the header with these keywords set, apart from any that is blank or NaN."""
         given = {
             _padded(key): _card(value)
@@ -146,7 +146,7 @@ def _header(file: Stream) -> Cards | None:
             return None
         if len(block) < BLOCK:
             raise InputError("is cut off inside its header")
-        cards.update(np.frombuffer(block, _CARD).tolist())
+        cards.update(np.frombuffer(block, _CARD).tolist())  # type: ignore[arg-type]  # Pairs.
         if b"END     " in cards:
             return Cards(cards)
     raise InputError("has a header with no end")

@@ -9,8 +9,8 @@ from heliocube.errors import InputError, choose
 from heliocube.io.images.cards import Cards
 from heliocube.missions.imagers import IMAGERS, Imager, imager_of
 
-Observable = Literal["continuum", "magnetogram"]
-Segment = Literal["continuum", "magnetogram", "br"]
+type Observable = Literal["continuum", "magnetogram"]
+type Segment = Literal["continuum", "magnetogram", "br"]
 OBSERVABLES: tuple[Observable, ...] = ("continuum", "magnetogram")
 SEGMENTS: tuple[Segment, ...] = ("continuum", "magnetogram", "br")
 CALIBRATIONS = ("current", "old", "uncalibrated")

@@ -30,7 +30,7 @@ class Stamp(NamedTuple):
     status_changed: int
 
     @classmethod
-    def of(cls, path: str) -> "Stamp | None":
+    def of(cls, path: str) -> Stamp | None:
         """Return a file's stamp, or None if it cannot be found."""
         try:
             status = os.stat(path)  # noqa: PTH116 (a Path for each file would slow the scan)

@@ -27,12 +27,12 @@ class Kind(NamedTuple):
     scale: float
 
     @classmethod
-    def of(cls, frame: Frame) -> "Kind":
+    def of(cls, frame: Frame) -> Kind:
         """Return a frame's kind, with its scale to two figures."""
         scale = float(f"{math.sqrt(abs(frame.scale_x * frame.scale_y)):.2g}")
         return cls(frame.instrument, frame.shape, frame.projection, frame.cutout_number, scale)
 
-    def fits(self, other: "Kind") -> bool:
+    def fits(self, other: Kind) -> bool:
         """Tell whether frames of the two kinds may share a cube."""
         return self[:-1] == other[:-1] and math.isclose(self.scale, other.scale, rel_tol=0.12)
 

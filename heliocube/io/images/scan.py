@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple, TypeAlias, TypeGuard, Union
+from typing import TYPE_CHECKING, NamedTuple, TypeGuard
 
 import numpy as np
 from dask.tokenize import tokenize
@@ -21,8 +21,8 @@ from heliocube.parallel import spans
 if TYPE_CHECKING:
     from sunpy.map import GenericMap, MapSequence
 
-ImageInput: TypeAlias = Union[PathLike, "GenericMap"]
-ImageInputs: TypeAlias = Union[ImageInput, "MapSequence", Iterable[ImageInput]]
+type ImageInput = PathLike | GenericMap
+type ImageInputs = ImageInput | MapSequence | Iterable[ImageInput]
 
 BATCH = 2000
 MAX_INPUTS = 100

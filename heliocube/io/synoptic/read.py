@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from statistics import mode
-from typing import TYPE_CHECKING, TypeAlias, Union
+from typing import TYPE_CHECKING
 
 import dask.array as da
 import numpy as np
@@ -26,7 +26,7 @@ from heliocube.variables import attrs
 if TYPE_CHECKING:
     from sunpy.map import GenericMap
 
-MapInputs: TypeAlias = Union[Paths, "GenericMap", Iterable["GenericMap"]]
+type MapInputs = Paths | GenericMap | Iterable[GenericMap]
 DIMS = ("rotation", "latitude", "longitude")
 FILES_ASKED = 5  # by `is_synoptic`, before it gives up on files of other kinds
 
@@ -150,6 +150,6 @@ def is_synoptic(paths: MapInputs) -> bool:
                 return is_whole_sun(hdu.cards, hdu.shape)
             if is_text_chart(path):
                 return True
-        except (InputError, OSError):
+        except InputError, OSError:
             continue  # The reader that is chosen reports it.
     return False

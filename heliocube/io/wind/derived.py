@@ -1,7 +1,6 @@
 """The variables that a file lacks, from those that it has."""
 
 from collections.abc import Iterator
-from typing import TypeAlias
 
 import numpy as np
 
@@ -10,9 +9,9 @@ from heliocube.io.wind import earth
 from heliocube.io.wind.records import Remark
 from heliocube.variables.wind_measured import B_VECTORS, V_VECTORS
 
-Values: TypeAlias = dict[str, np.ndarray]
+type Values = dict[str, np.ndarray]
 # What some variables came from, and the variables.
-Step: TypeAlias = tuple[str, Values]
+type Step = tuple[str, Values]
 
 # The proton's mass over twice Boltzmann's constant, in K per (km/s) squared.
 KELVIN_PER_SPEED_SQUARED = 60.574

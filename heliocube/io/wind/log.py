@@ -50,7 +50,7 @@ class Entry:
     call: int | None = None
     pieces: list[Piece] = field(default_factory=list)
 
-    def overlaps(self, other: "Entry") -> bool:
+    def overlaps(self, other: Entry) -> bool:
         """Tell whether the two have times in common."""
         return any(
             a.first <= b.last and b.first <= a.last for a in self.pieces for b in other.pieces

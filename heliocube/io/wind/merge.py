@@ -4,7 +4,7 @@ import functools
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 import xarray as xr
@@ -25,8 +25,8 @@ from heliocube.variables.wind_measured import PLACE_NAMES
 # The most samples of one series that are gathered at a time.
 WINDOW_ROWS = 2**17
 
-Load: TypeAlias = Callable[[Piece], Samples]
-Arrays: TypeAlias = dict[str, np.ndarray]
+type Load = Callable[[Piece], Samples]
+type Arrays = dict[str, np.ndarray]
 
 
 @dataclass
@@ -44,10 +44,10 @@ class Unused:
     duplicates: int = 0
     displaced: int = 0
 
-    def __add__(self, other: "Unused") -> "Unused":
+    def __add__(self, other: Unused) -> Unused:
         return Unused(self.duplicates + other.duplicates, self.displaced + other.displaced)
 
-    def __sub__(self, other: "Unused") -> "Unused":
+    def __sub__(self, other: Unused) -> Unused:
         return Unused(self.duplicates - other.duplicates, self.displaced - other.displaced)
 
     def notes(self) -> list[str]:

@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal, TypeAlias, TypedDict, Unpack
+from typing import TYPE_CHECKING, Literal, TypedDict, Unpack
 
 from heliocube.aliases import Attributes, Duration, Instant
 from heliocube.errors import InputError, choose
@@ -14,9 +14,9 @@ from heliocube.missions.spacecraft.ace import SWICS_VERSIONS
 if TYPE_CHECKING:
     from astropy.units import UnitBase
 
-Quality: TypeAlias = Literal["good", "all"] | Collection[int]
-SwicsVersion: TypeAlias = Literal["1.1", "2.0", "3.0", "all"]
-Units: TypeAlias = Mapping[str, "str | UnitBase"]
+type Quality = Literal["good", "all"] | Collection[int]
+type SwicsVersion = Literal["1.1", "2.0", "3.0", "all"]
+type Units = Mapping[str, str | UnitBase]
 
 
 class ReadOptions(TypedDict, total=False):
@@ -48,7 +48,7 @@ class Options:
     swics: str | None
 
     @classmethod
-    def of(cls, **given: Unpack[ReadOptions]) -> "Options":
+    def of(cls, **given: Unpack[ReadOptions]) -> Options:
         """Check a user's options."""
         for name in given:
             choose("an option for solar wind", name, list(ReadOptions.__annotations__))

@@ -65,7 +65,9 @@ def track(time: np.ndarray, values: Mapping[str, np.ndarray]) -> list[Fix]:
         return []
     starts = np.flatnonzero(np.diff(time[rows] // _FIX_EVERY)) + 1
     rows = rows[np.unique([0, *starts, len(rows) - 1])]
-    return list(map(Fix, time[rows].tolist(), *(_rounded(column, rows) for column in columns)))
+    return list(
+        map(Fix, time[rows].tolist(), *(_rounded(column, rows) for column in columns), strict=True)
+    )
 
 
 def _rounded(column: np.ndarray | None, rows: np.ndarray) -> list[float | None]:

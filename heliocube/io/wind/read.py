@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple, TypeAlias, TypeVar
+from typing import NamedTuple
 
 import pandas as pd
 import xarray as xr
@@ -22,9 +22,8 @@ from heliocube.parallel import threaded
 # Smaller files cost mostly Python's own time, for which threads would only fight.
 THREADED_BYTES = 2**17
 
-T = TypeVar("T")
-WindInput: TypeAlias = PathLike | pd.DataFrame | xr.Dataset | TimeSeries
-WindInputs: TypeAlias = WindInput | Iterable[WindInput]
+type WindInput = PathLike | pd.DataFrame | xr.Dataset | TimeSeries
+type WindInputs = WindInput | Iterable[WindInput]
 
 
 class Input(NamedTuple):
@@ -50,7 +49,7 @@ def list_inputs(given: WindInputs, remarks: Remarks) -> list[Input]:
     ]
 
 
-def read_each(read: Callable[[Input], T], items: Sequence[Input]) -> list[T]:
+def read_each[T](read: Callable[[Input], T], items: Sequence[Input]) -> list[T]:
     """Apply `read` to each input, on every core unless they are small files."""
     sizes = [item.content.stat().st_size for item in items if isinstance(item.content, Path)]
     if sum(sizes) < THREADED_BYTES * len(sizes):

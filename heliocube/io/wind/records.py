@@ -3,7 +3,7 @@
 import dataclasses
 import re
 from dataclasses import dataclass, field
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from heliocube.missions.spacecraft.ace import swics_version
 _KEY_PARAMETERS = re.compile(r"[A-Z0-9]+_K\d")
 
 # A remark that many files may earn, and the variables or columns that it is about.
-Remark: TypeAlias = tuple[str, tuple[str, ...]]
+type Remark = tuple[str, tuple[str, ...]]
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class Origin:
     scaled: tuple[str, ...] = ()
 
     @classmethod
-    def of_dataset(cls, dataset: str) -> "Origin":
+    def of_dataset(cls, dataset: str) -> Origin:
         """Read a CDAWeb dataset's id, which starts with the spacecraft."""
         dataset = dataset.strip().upper()
         if not dataset:
@@ -67,7 +67,7 @@ class Origin:
         """Whether it says what took the data."""
         return self.source != UNKNOWN.name
 
-    def taken_by(self, name: str | None) -> "Origin":
+    def taken_by(self, name: str | None) -> Origin:
         """Apply the `spacecraft` option, which names what does not name itself."""
         if name is None or name == self.source:
             return self
@@ -112,7 +112,7 @@ class Records:
     remarks: list[Remark] = field(default_factory=list)
     outside: dict[str, np.ndarray] = field(default_factory=dict)
 
-    def take(self, rows: slice | np.ndarray) -> "Records":
+    def take(self, rows: slice | np.ndarray) -> Records:
         """Return some of the rows."""
         return dataclasses.replace(
             self,

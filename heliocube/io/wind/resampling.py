@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Hashable
 from functools import partial
-from typing import TypeAlias
 
 import numpy as np
 import xarray as xr
@@ -17,7 +16,7 @@ from heliocube.parallel import threaded
 from heliocube.variables import lookup
 from heliocube.variables.wind_measured import PLACE_NAMES
 
-Kernel: TypeAlias = Callable[[np.ndarray, np.ndarray], np.ndarray]
+type Kernel = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 
 def _kind(name: Hashable, variable: xr.Variable) -> str:

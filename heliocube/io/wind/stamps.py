@@ -1,6 +1,6 @@
 """What a file's time stamps show: their cadence, and any that cannot be right."""
 
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,8 +13,6 @@ NOMINAL = SECOND * np.array([1, 16, 60, 64, 240, 300, 600, 720, 1800, 3600, 7200
 DRIFT = 0.025
 STEADY_STEPS = 12
 STRAYS = 3
-
-Time = TypeVar("Time", int, np.ndarray)
 
 
 class Cadence(NamedTuple):
@@ -29,7 +27,7 @@ def lead(cadence: int, step: int) -> int:
     return 0 if cadence < step else (step - 1) // 2
 
 
-def bins(time: Time, cadence: int, step: int) -> Time:
+def bins[Time: (int, np.ndarray)](time: Time, cadence: int, step: int) -> Time:
     """Return the bin of each stamp, counted from 1970.
 
     A stamp marks the start of its sample. A sample as long as a bin goes to the one that it

@@ -60,7 +60,7 @@ def factor(unit: str, target: str) -> float | None:
 
     try:
         return float(u.Unit(unit).to(target, equivalencies=u.temperature_energy()))
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         return None
 
 

@@ -6,8 +6,8 @@ from typing import Literal, Protocol
 
 import numpy as np
 
-Calibration = Literal["current", "old", "uncalibrated"]
-Keywords = dict[str, str | float]
+type Calibration = Literal["current", "old", "uncalibrated"]
+type Keywords = dict[str, str | float]
 
 
 class Header(Protocol):

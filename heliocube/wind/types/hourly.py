@@ -56,7 +56,7 @@ class Totals:
     typed: np.ndarray
 
     @classmethod
-    def of(cls, times: np.ndarray, *columns: np.ndarray, names: Sequence[str]) -> "Totals":
+    def of(cls, times: np.ndarray, *columns: np.ndarray, names: Sequence[str]) -> Totals:
         """Sum the known values of each column."""
         first = int(times[0] // HOUR)
         hour = times // HOUR - first

@@ -59,7 +59,7 @@ class TypeModel:
     training_years: np.ndarray
 
     @classmethod
-    def load(cls, path: Path) -> "TypeModel":
+    def load(cls, path: Path) -> TypeModel:
         """Read plain arrays; nothing is unpickled."""
         with np.load(path, allow_pickle=False) as arrays:
             return cls(**{field.name: arrays[field.name] for field in fields(cls)})

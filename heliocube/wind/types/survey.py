@@ -37,7 +37,7 @@ class Judged:
     verdict: Verdict
 
     @classmethod
-    def of(cls, blocks: Sequence[Totals], like: xr.Dataset) -> "Judged":
+    def of(cls, blocks: Sequence[Totals], like: xr.Dataset) -> Judged:
         """Run the shipped model on a cube's blocks."""
         hourly, typed = hourly_cube(blocks, like)
         return cls(hourly, typed, judge(hourly))
@@ -82,7 +82,7 @@ class Survey:
     judged: "Sequence[Judged] | Array"
 
     @classmethod
-    def of(cls, ds: xr.Dataset) -> "Survey":
+    def of(cls, ds: xr.Dataset) -> Survey:
         """Check a cube, and survey it."""
         clock, names = Clock(ds), wanted(ds)
         times = clock.times
@@ -106,7 +106,7 @@ class Survey:
         lazy = lazily(totals, clock.lazy_times(chunks), *arrays)
         return cls(clock, like, chunks, lazy, _judge_lazily(lazy, like))
 
-    def persisted(self) -> "Survey":
+    def persisted(self) -> Survey:
         """Read a lazy cube now, once, so that its types and events need not read it again."""
         if isinstance(self.blocks, Sequence):
             return self

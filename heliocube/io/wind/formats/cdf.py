@@ -115,7 +115,7 @@ class _File:
         """Read one global attribute. All of them would take longer than a day of data."""
         try:
             return str(self.cdf.attget(name, 0).Data)
-        except (KeyError, ValueError):
+        except KeyError, ValueError:
             return ""
 
     def header(self, options: Options) -> Header:
