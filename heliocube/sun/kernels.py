@@ -253,10 +253,10 @@ def weighted_sums(
     for region in range(starts.size):
         by_area = by_positive = by_negative = (0.0, 0.0, 0.0)
         for i in range(starts[region], starts[region] + sizes[region]):
-            flux, zero = field[i] * area[i], np.float32(0)
+            flux = field[i] * area[i]
             by_area = _add_weight(by_area, area[i], latitude[i], longitude[i])
-            by_positive = _add_weight(by_positive, max(flux, zero), latitude[i], longitude[i])
-            by_negative = _add_weight(by_negative, max(-flux, zero), latitude[i], longitude[i])
+            by_positive = _add_weight(by_positive, max(flux, 0.0), latitude[i], longitude[i])
+            by_negative = _add_weight(by_negative, max(-flux, 0.0), latitude[i], longitude[i])
         for row, total in enumerate((*by_area, *by_positive, *by_negative)):
             out[row, region] = total
     return out
@@ -264,7 +264,7 @@ def weighted_sums(
 
 @kernel(inline="always")
 def _add_weight(
-    sums: tuple[float, float, float], weight: float | np.float32, latitude: float, longitude: float
+    sums: tuple[float, float, float], weight: float, latitude: float, longitude: float
 ) -> tuple[float, float, float]:
     return sums[0] + weight, sums[1] + weight * latitude, sums[2] + weight * longitude
 

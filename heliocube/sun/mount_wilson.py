@@ -124,7 +124,7 @@ class Weights:
 
         inputs = np.column_stack([np.asarray(values) for values in described.values()])
         mean, spread = inputs.mean(axis=0), np.maximum(inputs.std(axis=0), 1e-3)
-        regression = LogisticRegression(C=1 / penalty, max_iter=1000, tol=1e-8)
+        regression = LogisticRegression(alpha=penalty, max_iter=1000, tol=1e-8)
         regression.fit((inputs - mean) / spread, classes)
         coefficients = regression.coef_ / spread
         intercepts = regression.intercept_ - coefficients @ mean

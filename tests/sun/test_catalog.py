@@ -36,7 +36,7 @@ def test_a_column_that_nobody_fills_is_blank():
 
 def test_what_the_limb_spoils_is_not_measured(plant):
     (frame,) = plant.frames(size=1024)
-    places = [(20, 40), (0, 64), (-20, 74)]
+    places = [(20, 25), (0, 64), (-20, 74)]
     field = sum(plant.bipole(frame, *place) for place in places)
     table = plant.cube([frame], field).sun.regions().sortby("longitude")
     expected = [frame.locate(*frame.to_pixel(*place)).mu.item() for place in places]

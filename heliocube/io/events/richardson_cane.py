@@ -151,7 +151,7 @@ def read(path: Path, head: list[str], dates: Dates) -> Listing | None:
         "spacecraft": EARTH,
         "disturbance": disturbance,
         **{name: annotated(rows[place]) for name, place in NUMBERS.items()},
-        "launch_time": np.where(possible, launch, np.datetime64("NaT")),
+        "launch_time": np.where(possible, launch, np.datetime64("NaT", "ns")),
         "launch_doubtful": possible & [bool(_DOUBT.search(cme)) for cme in cmes],
     }
     return Listing(pd.DataFrame(events), typos, notes=notes)
