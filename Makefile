@@ -8,7 +8,7 @@ BIN := .venv/bin
 .venv/.with-%: pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet uv
-	$(BIN)/uv pip install --quiet --python $(BIN)/python -e ".[$*]"
+	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python -e ".[$*]"
 	touch $@
 
 install: .venv/.with-dev

@@ -43,6 +43,10 @@ meets_no_gaps = register_jitable(fastmath={"contract", "reassoc", "nsz", "nnan"}
 in_order = register_jitable(fastmath={"contract"})
 
 type Lanes = tuple[np.float32, np.float32, np.float32, np.float32, np.float32]
+#: Of four centres.
+type Numbers = tuple[int, int, int, int]
+type Ranks = tuple[np.float32, np.float32, np.float32, np.float32]
+type Factors = tuple[Lanes, Lanes, Lanes, Lanes]
 #: Of some centres: the best rank, the next best, and the number of the best.
 type Podium = tuple[np.float32, np.float32, np.float32]
 
@@ -276,16 +280,52 @@ def _add_products(total: np.float32, a: Lanes, b: Lanes) -> np.float32:
 
 
 @meets_no_gaps
-def _better(one: Podium, other: Podium) -> Podium:
-    """Return the podium of two sets of centres together."""
-    best, beaten = _least(one[0], other[0]), _most(one[0], other[0])
-    next_best = _least(beaten, _least(one[1], other[1]))
-    return best, next_best, other[2] if other[0] < one[0] else one[2]
+def _enter(podium: Podium, rank: np.float32, number: int) -> Podium:
+    """Return the podium after one more centre."""
+    best, next_best, winner = podium
+    winner = F(number) if rank < best else winner
+    return _least(rank, best), _least(next_best, _most(rank, best)), winner
 
 
-@meets_no_gaps
-def _pair(u: np.float32, c: int, v: np.float32, d: int) -> Podium:
-    return _least(u, v), _most(u, v), F(d) if v < u else F(c)
+@in_order
+def _factors(factors: np.ndarray, four: Numbers, f: int) -> Factors:
+    a, b = _lanes(factors[four[0]], f, 1), _lanes(factors[four[1]], f, 1)
+    return a, b, _lanes(factors[four[2]], f, 1), _lanes(factors[four[3]], f, 1)
+
+
+@in_order
+def _advance(ranks: Ranks, sample: Lanes, w: Factors) -> Ranks:
+    """Take `LANES` more of a sample's features into four ranks."""
+    a, b = _add_products(ranks[0], sample, w[0]), _add_products(ranks[1], sample, w[1])
+    return a, b, _add_products(ranks[2], sample, w[2]), _add_products(ranks[3], sample, w[3])
+
+
+@in_order
+def _held(state: np.ndarray, i: int) -> Ranks:
+    return state[A + i], state[B + i], state[C + i], state[D + i]
+
+
+@in_order
+def _hold(state: np.ndarray, i: int, ranks: Ranks) -> None:
+    state[A + i], state[B + i], state[C + i], state[D + i] = ranks
+
+
+@in_order
+def _begin(
+    x: np.ndarray, factors: np.ndarray, four: Numbers, norms: Ranks, state: np.ndarray
+) -> None:
+    """Take a tile's ranks of four centres through all passes but the last."""
+    if factors.shape[1] == LANES:
+        for i in range(TILE):
+            _hold(state, i, norms)
+        return
+    w = _factors(factors, four, 0)
+    for i in range(TILE):
+        _hold(state, i, _advance(norms, _lanes(x, i, TILE), w))
+    for f in range(LANES, factors.shape[1] - LANES, LANES):
+        rows, w = x[f * TILE :], _factors(factors, four, f)
+        for i in range(TILE):
+            _hold(state, i, _advance(_held(state, i), _lanes(rows, i, TILE), w))
 
 
 @in_order
@@ -298,40 +338,27 @@ def _rank(
     state: np.ndarray,
 ) -> None:
     """Rank the `tried` centres for a tile, four at a time, and update its best two."""
-    end = len(tried) - 1
+    end, last = len(tried) - 1, factors.shape[1] - LANES
     for first in range(0, len(tried), 4):
         # The last centre fills up its four, and its copies cannot win.
         a, b = tried[first], tried[min(first + 1, end)]
         c, d = tried[min(first + 2, end)], tried[min(first + 3, end)]
         na, nb = norms[a], norms[b] if b != a else F(np.inf)
         nc, nd = norms[c] if c != b else F(np.inf), norms[d] if d != c else F(np.inf)
+        _begin(x, factors, (a, b, c, d), (na, nb, nc, nd), state)
         for i in range(len(barred)):
-            state[A + i] = F(np.inf) if barred[i] == a else na
-            state[B + i] = F(np.inf) if barred[i] == b else nb
-            state[C + i] = F(np.inf) if barred[i] == c else nc
-            state[D + i] = F(np.inf) if barred[i] == d else nd
-        for f in range(0, factors.shape[1], LANES):
-            wa, wb = _lanes(factors[a], f, 1), _lanes(factors[b], f, 1)
-            wc, wd = _lanes(factors[c], f, 1), _lanes(factors[d], f, 1)
-            rows, begun = x[f * TILE :], f > 0 or len(barred) > 0
-            if f + LANES < factors.shape[1]:
-                for i in range(TILE):
-                    sample = _lanes(rows, i, TILE)
-                    state[A + i] = _add_products(state[A + i] if begun else na, sample, wa)
-                    state[B + i] = _add_products(state[B + i] if begun else nb, sample, wb)
-                    state[C + i] = _add_products(state[C + i] if begun else nc, sample, wc)
-                    state[D + i] = _add_products(state[D + i] if begun else nd, sample, wd)
-                continue
-            # The last pass compares the ranks while they are still in the registers.
-            for i in range(TILE):
-                sample = _lanes(rows, i, TILE)
-                rank_a = _add_products(state[A + i] if begun else na, sample, wa)
-                rank_b = _add_products(state[B + i] if begun else nb, sample, wb)
-                rank_c = _add_products(state[C + i] if begun else nc, sample, wc)
-                rank_d = _add_products(state[D + i] if begun else nd, sample, wd)
-                new = _better(_pair(rank_a, a, rank_b, b), _pair(rank_c, c, rank_d, d))
-                old = state[BEST + i], state[NEXT_BEST + i], state[WINNER + i]
-                state[BEST + i], state[NEXT_BEST + i], state[WINNER + i] = _better(old, new)
+            state[A + i] = F(np.inf) if barred[i] == a else state[A + i]
+            state[B + i] = F(np.inf) if barred[i] == b else state[B + i]
+            state[C + i] = F(np.inf) if barred[i] == c else state[C + i]
+            state[D + i] = F(np.inf) if barred[i] == d else state[D + i]
+        # The last pass compares the ranks while they are still in the registers.
+        rows, w = x[last * TILE :], _factors(factors, (a, b, c, d), last)
+        for i in range(TILE):
+            ranks = _advance(_held(state, i), _lanes(rows, i, TILE), w)
+            podium = state[BEST + i], state[NEXT_BEST + i], state[WINNER + i]
+            podium = _enter(_enter(podium, ranks[0], a), ranks[1], b)
+            podium = _enter(_enter(podium, ranks[2], c), ranks[3], d)
+            state[BEST + i], state[NEXT_BEST + i], state[WINNER + i] = podium
 
 
 @in_order
