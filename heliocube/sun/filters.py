@@ -15,16 +15,24 @@ type Window = tuple[int, int, int, int]
 MAX_REACH = 179  # pixels: the farthest distance whose square the kernel can hold
 
 
+def _gaussian(sigma: float, reach: float) -> np.ndarray:
+    return cv2.getGaussianKernel(2 * round(reach * sigma) + 1, sigma, cv2.CV_32F).ravel()
+
+
 def smooth(image: np.ndarray, sigma: float, reach: float) -> np.ndarray:
-    """Convolve with a unit-sum Gaussian that is cut at `reach` times `sigma`."""
-    side = 2 * round(reach * sigma) + 1
-    return cv2.GaussianBlur(image, (side, side), sigma, borderType=cv2.BORDER_CONSTANT)
+    """Convolve a float32 image with a unit-sum Gaussian that is cut at `reach` times `sigma`."""
+    taps = _gaussian(sigma, reach)
+    half = taps.size // 2
+    outwards = np.pad(taps[half:], (0, half % 2))
+    padded = np.pad(image, ((outwards.size - 1,) * 2, (0, 0)))
+    out = np.empty(image.shape, np.float32)
+    kernels.blur(padded.ravel(), outwards, out)
+    return out
 
 
 def smooth_line(mask: np.ndarray, sigma: float, reach: float) -> np.ndarray:
     """Do as `smooth` does for a boolean mask of few pixels, at a cost in proportion to them."""
-    taps = cv2.getGaussianKernel(2 * round(reach * sigma) + 1, sigma, cv2.CV_32F)
-    return kernels.spread(*where(mask), taps.ravel(), *mask.shape)
+    return kernels.spread(*where(mask), _gaussian(sigma, reach), *mask.shape)
 
 
 def box(mask: np.ndarray, margin: int = 0) -> tuple[slice, slice]:

@@ -5,7 +5,6 @@ import numpy as np
 from heliocube.compiled import kernel
 
 STRETCH = 2048  # pixels that stay in the processor's nearest cache
-_EIGHT_ONES = 0x0101010101010101
 
 
 # The innermost loops are functions of their own: only then does the compiler vectorise them.
@@ -47,6 +46,34 @@ def disk_maximum(flat: np.ndarray, width: int, radius: int, out: np.ndarray) -> 
             run, spare = buffers[spare], 1 - spare
 
 
+@kernel(fastmath={"contract"})
+def _fold(out: np.ndarray, flat: np.ndarray, middle: int, step: int, taps: np.ndarray) -> None:
+    """Sum the stretch at `middle` and those at whole `step`s to both sides, weighed by `taps`."""
+    centre = flat[middle:]
+    for x in range(out.size):
+        out[x] = centre[x] * taps[0]
+    for k in range(1, taps.size, 2):
+        a, b = flat[middle - k * step :], flat[middle + k * step :]
+        c, d = flat[middle - (k + 1) * step :], flat[middle + (k + 1) * step :]
+        near, far = taps[k], taps[k + 1]
+        for x in range(out.size):
+            out[x] += (a[x] + b[x]) * near + (c[x] + d[x]) * far
+
+
+@kernel()
+def blur(flat: np.ndarray, taps: np.ndarray, out: np.ndarray) -> None:
+    """Convolve along both axes with an even function. OpenCV takes up to twice as long.
+
+    `taps`, of which there is an odd number, run from the middle outwards. The image is flattened,
+    after a row of zeros was put above and below it for each tap but the first.
+    """
+    half, (ny, nx) = taps.size - 1, out.shape
+    row = np.zeros(nx + 2 * half, np.float32)
+    for y in range(ny):
+        _fold(row[half : half + nx], flat, (y + half) * nx, nx, taps)
+        _fold(out[y], row, half, 1, taps)
+
+
 @kernel()
 def spread(y: np.ndarray, x: np.ndarray, taps: np.ndarray, ny: int, nx: int) -> np.ndarray:
     """Convolve an image of ones at some pixels, given row by row, with `taps` along both axes."""
@@ -75,11 +102,14 @@ def _step_down(out: np.ndarray, above: np.ndarray) -> None:
 
 @kernel()
 def _nearer(out: np.ndarray, squares: np.ndarray, reach: int, dx: int) -> None:
-    # Unsigned, so that numba need not allow for positions counted from the end.
-    left, right, square = np.uint64(reach - dx), np.uint64(reach + dx), np.uint16(dx * dx)
+    """Take in the columns from `dx` to ``dx + 2`` away. `squares` starts `reach` before `out`."""
+    left, right = squares[reach - dx - 2 :], squares[reach + dx :]
+    near, middle, far = np.uint16(dx**2), np.uint16((dx + 1) ** 2), np.uint16((dx + 2) ** 2)
     for x in range(out.size):
-        nearer = min(squares[left + np.uint64(x)], squares[right + np.uint64(x)])
-        out[x] = min(out[x], np.uint16(nearer + square))
+        a = np.uint16(min(left[x + 2], right[x]) + near)
+        b = np.uint16(min(left[x + 1], right[x + 1]) + middle)
+        c = np.uint16(min(left[x], right[x + 2]) + far)
+        out[x] = min(out[x], a, b, c)
 
 
 @kernel()
@@ -95,13 +125,25 @@ def squared_distance(vertical: np.ndarray, reach: int) -> np.ndarray:
     for y in range(ny - 2, -1, -1):
         _step_down(vertical[y], vertical[y + 1])
     out = np.empty((ny, nx), np.uint16)
-    padded = np.full(nx + 2 * reach, (reach + 1) ** 2, np.uint16)
-    for y in range(ny):
-        row, squares, heights = out[y], padded[reach:], vertical[y]
-        for x in range(nx):
-            row[x] = squares[x] = np.uint16(heights[x]) * np.uint16(heights[x])
-        for dx in range(1, reach + 1):
-            _nearer(row, padded, reach, dx)
+    # Several rows are laid end to end, with gaps, as short loops cost more than their work.
+    margin = reach + 2
+    pitch = nx + margin
+    rows = max(4 * STRETCH // pitch, 1)
+    squares = np.full(rows * pitch + 2 * margin, (reach + 1) ** 2, np.uint16)
+    least = np.empty(rows * pitch, np.uint16)
+    for top in range(0, ny, rows):
+        count = min(rows, ny - top)
+        for y in range(count):
+            heights = vertical[top + y]
+            own, found = squares[y * pitch + margin :], least[y * pitch :]
+            for x in range(nx):
+                found[x] = own[x] = np.uint16(heights[x]) * np.uint16(heights[x])
+        for dx in range(1, reach + 1, 3):
+            _nearer(least, squares, margin, dx)
+        for y in range(count):
+            row, found = out[top + y], least[y * pitch :]
+            for x in range(nx):
+                row[x] = found[x]
     return out
 
 
@@ -126,42 +168,6 @@ def contact(field: np.ndarray, threshold: np.float32) -> np.ndarray:
             row = out[y - 1]
             for x in range(nx):
                 row[x] = columns[x] | columns[x + 1] | columns[x + 2] == 3
-    return out
-
-
-@kernel(inline="always")
-def _next_change(flat: np.ndarray, words: np.ndarray, at: int) -> int:
-    """Return the first position after `at` at which a flat mask differs, or else its end."""
-    value = flat[at]
-    while at < flat.size and at % 8 and flat[at] == value:
-        at += 1
-    if at % 8 == 0:
-        for word in words[at // 8 :]:
-            if word != _EIGHT_ONES * value:
-                break
-            at += 8
-        while at < flat.size and flat[at] == value:
-            at += 1
-    return at
-
-
-@kernel()
-def find_strips(flat: np.ndarray, words: np.ndarray, width: int) -> np.ndarray:
-    """Return the start and the stop of each strip of a flat mask in turn.
-
-    `words` is the same memory as int64, by which eight equal pixels are passed at once.
-    """
-    edges, at = [], 0
-    while at < flat.size:
-        stop = _next_change(flat, words, at)
-        while flat[stop - 1] and at < stop:
-            edges.append(at)
-            at = min(stop, (at // width + 1) * width)
-            edges.append(at)
-        at = stop
-    out = np.empty(len(edges), np.int64)
-    for i in range(out.size):
-        out[i] = edges[i]
     return out
 
 

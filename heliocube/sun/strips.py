@@ -24,8 +24,13 @@ class Strips(NamedTuple):
     @classmethod
     def of(cls, mask: np.ndarray) -> Self:
         """Return the strips of a boolean mask, row by row."""
-        flat, width = mask.ravel(), mask.shape[1]
-        edges = kernels.find_strips(flat, flat[: flat.size // 8 * 8].view(np.int64), width)
+        height, width = mask.shape
+        # Whether each pixel, and one more past the end of its row, differs from that before it.
+        changes = np.empty((height, width + 1), bool)
+        np.not_equal(mask[:, 1:], mask[:, :-1], out=changes[:, 1:-1])
+        changes[:, 0], changes[:, -1] = mask[:, 0], mask[:, -1]
+        edges = np.flatnonzero(changes)
+        edges -= edges // (width + 1)
         return cls(edges[::2].copy(), edges[1::2] - edges[::2], width)
 
     def take(self, chosen: np.ndarray) -> Strips:

@@ -84,6 +84,30 @@ def test_thinning_leaves_one_line_of_a_bar():
     assert line[4].sum() == line.sum() == 24
 
 
+@quick
+@given(shapes, st.floats(0, 1), seeds)
+def test_components_and_contact_match_scipy(shape, share, seed):
+    rng = np.random.default_rng(seed)
+    mask = rng.random(shape) < share
+    labels, count = ndimage.label(mask)
+    y, x, parts = filters.components(mask)
+    np.testing.assert_array_equal(labels[y, x], np.arange(1, count + 1).repeat(parts.sizes))
+    assert len(set(zip(y, x, strict=True))) == mask.sum()
+    field = rng.normal(size=shape).astype("f4")
+    near = [ndimage.binary_dilation(sign * field > 1, np.ones((3, 3))) for sign in (1, -1)]
+    np.testing.assert_array_equal(filters.contact(field, 1), near[0] & near[1])
+
+
+@pytest.mark.parametrize(("shape", "reach"), [((90, 300), 33), ((3, 9000), 4), ((400, 400), 179)])
+def test_squared_distances_are_exact_within_reach(shape, reach):
+    mask = np.zeros(shape, bool)
+    mask[0, -1] = mask[2, 0] = mask[-1, 40] = True
+    exact = np.rint(ndimage.distance_transform_edt(~mask) ** 2)
+    found = filters.squared_distance(mask, reach)
+    beyond = reach**2 + 1
+    np.testing.assert_array_equal(np.minimum(found, beyond), np.minimum(exact, beyond))
+
+
 def test_distances():
     mask = np.zeros((40, 40), bool)
     assert np.isposinf(filters.march_to(mask)).all()
