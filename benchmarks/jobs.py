@@ -66,12 +66,15 @@ def run_in(checkout, scratch, *arguments, **variables):
 def job_per_frame(checkouts, scratch, counts=(24, 104)):
     """Time what a longer job adds to a shorter one, after a first that imports and compiles."""
     folders = [write_repeats(scratch / f"in{count}", count) for count in (8, *counts)]
-    costs = []
-    for checkout in checkouts:
+
+    def one_turn(checkout):
         printed = run_in(checkout, scratch, "-c", TIME_JOBS, *folders)
-        _, short, long = np.loadtxt(io.StringIO(printed))
-        frames, seconds = long - short
-        costs.append(seconds / frames)
+        return np.loadtxt(io.StringIO(printed))
+
+    # By checkout and folder, the frames and the least seconds.
+    least = np.min([[one_turn(checkout) for checkout in checkouts] for _ in range(3)], axis=0)
+    (frames, _), seconds = (least[:, 2] - least[:, 1]).T
+    costs = seconds / frames
     work = "`heliocube sun`, for each frame of 1999 and 2002, repeated under new times"
     yield Row(work, costs[0], PEER, costs[1], 2, f"{frames:.0f} frames")
 
