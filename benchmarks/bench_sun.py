@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+from functools import partial
 
 import astropy.units as u
 import cv2
@@ -69,14 +70,31 @@ def smart(pair):
     yield Row("SMART with transient test and properties, per frame", seconds / 16, check=check)
 
 
+def at_two_sizes(work, call, cubes, dim):
+    """Time a call for each frame or map: of a cube and of a tenth of it, in memory and on Dask."""
+    call(cubes[0])
+    few, few_lazy, many, many_lazy = (
+        best(partial(call, each), 1, warm=False)[0] / cube.sizes[dim]
+        for cube in cubes
+        for each in (cube, cube.chunk({dim: 1}))
+    )
+    check = f"on Dask {many_lazy:.2g} s; of a tenth as many {few:.2g} s, on Dask {few_lazy:.2g} s"
+    return Row(f"{work}, each of {cubes[1].sizes[dim]}", many, check=check)
+
+
+def computed(name, cube):
+    return getattr(cube.sun, name)().compute()
+
+
 def calls(pair):
-    few = repeated(pair, 8)
+    cubes = repeated(pair, 7), repeated(pair, 70)
     names = "geometry", "stara", "smart", "neutral_line", "r_value", "segment", "regions", "spots"
     for name in names:
-        for where, cube in ("in memory", few), ("on Dask", few.chunk(time=1)):
-            call = getattr(cube.sun, name)
-            seconds, _ = best(lambda call=call: call().compute(), 1, warm=where == "in memory")
-            yield Row(f"`sun.{name}`, per MDI frame, {where}", seconds / 8)
+        yield at_two_sizes(f"`sun.{name}`, MDI frames", partial(computed, name), cubes, "time")
+    maps = hc.read_synoptic(DATA / "sun/synoptic/hmi").load()
+    some = [maps.isel(rotation=slice(count)) for count in (7, 70)]
+    yield at_two_sizes("`sun.regions`, HMI maps", partial(computed, "regions"), some, "rotation")
+    few = repeated(pair, 8)
     for method in "jsoc", "moon":
         seconds, _ = best(lambda method=method: pair.sun.r_value(method), 1)
         yield Row(f"`sun.r_value('{method}')`, one MDI frame", seconds)
