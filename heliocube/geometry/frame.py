@@ -22,7 +22,7 @@ ARCSEC = math.pi / 648000
 _NO_TIME = np.datetime64("NaT", "ns")
 _CACHED_PIXELS = 2**15
 
-_Vector = tuple[np.ndarray, np.ndarray, np.ndarray]
+type _Vector = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
 class Surface(NamedTuple):

@@ -58,11 +58,6 @@ class Partition(NamedTuple):
     group: np.ndarray
     split: list[str]
 
-    @property
-    def starts(self) -> np.ndarray:
-        """Where each region's pixels begin."""
-        return self.runs.starts
-
 
 def locate(frame: Frame, y: np.ndarray, x: np.ndarray) -> Surface:
     """Locate pixels, with longitudes within 180 degrees of the observer's."""

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from heliocube.geometry import Frame
+from heliocube.geometry import Frame, wrap_longitude
 from heliocube.sun.filters import contact, grow, march_to, smooth_line, where
 from heliocube.sun.grid import COARSEST, Image, bin_step
 from heliocube.sun.kernels import resample
@@ -125,7 +125,7 @@ def moon(field: Image, groups: Iterable[Spots], threshold: float) -> RValue:
 
 def _to_map(frame: Frame, latitude: np.ndarray, longitude: np.ndarray) -> tuple[np.ndarray, ...]:
     """Return the nearest row and column of a sinusoidal map about the observer's meridian."""
-    west = np.clip((longitude - frame.observer_longitude + 180) % 360 - 180, -90, 90)
+    west = np.clip(wrap_longitude(longitude - frame.observer_longitude), -90, 90)
     axes = latitude, west * np.cos(np.radians(latitude))
     return tuple(np.rint(axis / MAP_PIXEL).astype(int) + _MAP_CENTRE for axis in axes)
 

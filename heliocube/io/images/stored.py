@@ -50,7 +50,7 @@ _PRIVATE = ("heliocube_kind", "heliocube_format", "unfinished", "finished_rows")
 # How the sources of images that came from no file begin.
 _NOT_FILES = ("cube ", "Map ")
 
-_Stack = Callable[[Sequence[Image], str], xr.Variable]
+type _Stack = Callable[[Sequence[Image], str], xr.Variable]
 
 
 class ImagesIngested(TypedDict):
