@@ -17,6 +17,7 @@ from fsspec.implementations.local import LocalFileSystem
 
 from heliocube.aliases import Json
 from heliocube.errors import InputError
+from heliocube.store.memory import LockedMemory
 
 type Location = str | os.PathLike[str]
 WORK = ".heliocube-work"
@@ -36,9 +37,10 @@ def _file_system(name: str) -> tuple[fsspec.AbstractFileSystem, str]:
     if "::" in name:
         raise InputError(f"{name}: a URL with '::' cannot be used; give the plain address")
     try:
-        return fsspec.url_to_fs(name)
+        fs, path = fsspec.url_to_fs(name)
     except (ImportError, ValueError) as error:
         raise InputError(f"{name}: {error}") from error
+    return (LockedMemory() if name.startswith("memory://") else fs), path
 
 
 def each[T](action: Callable[[str], T], names: Iterable[str]) -> list[T]:

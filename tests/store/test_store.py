@@ -9,7 +9,7 @@ import xarray as xr
 import zarr
 
 from heliocube import InputError, store
-from heliocube.store.folder import Folder
+from heliocube.store.folder import Folder, each
 from heliocube.variables import flag_attrs
 
 
@@ -170,3 +170,43 @@ def test_text_that_is_not_utf8_can_be_stored(tmp_path):
     name = b"caf\xe9".decode(errors="surrogateescape")
     store.write(xr.Dataset(attrs={"inputs": [name]}), tmp_path)
     assert xr.open_zarr(tmp_path).attrs["inputs"] == ["caf?"]
+
+
+@pytest.fixture
+def restless_threads():
+    usual = sys.getswitchinterval()
+    sys.setswitchinterval(1e-6)
+    yield
+    sys.setswitchinterval(usual)
+
+
+def test_threads_can_share_a_folder_in_memory(tmp_path, restless_threads):
+    folder, content = Folder(f"memory://{tmp_path.name}"), b"whole" * 100
+    folder.write("shared", content)
+
+    def work(name):
+        folder.write(f"stage/{name}", content)
+        folder.write("shared", content)
+        folder.move(f"stage/{name}", f"done/{name}")
+        return folder.read("shared")
+
+    names = [f"{number:03d}" for number in range(400)]
+    assert set(each(work, names)) == {content}
+    assert (folder.files("done"), folder.files("stage")) == (names, [])
+    folder.remove("")
+
+
+@pytest.mark.parametrize("pipeline", ["BatchedCodecPipeline", "FusedCodecPipeline"])
+def test_zarr_has_no_way_round_the_stage_or_the_checksums(tmp_path, pipeline):
+    """Zarr reads a part of an uncompressed chunk by its range, and may use synchronous calls."""
+    with zarr.config.set({"codec_pipeline.path": f"zarr.core.codec_pipeline.{pipeline}"}):
+        with store.transaction(tmp_path) as staged:
+            zarr.create_array(
+                staged, name="v", data=np.arange(8), compressors=None, dimension_names=["n"]
+            )
+            assert not (tmp_path / "v").exists()
+        opened = store.read(tmp_path, chunks=None)
+        assert opened.v[2:4].values.tolist() == [2, 3]
+        (tmp_path / "v/c/0").write_bytes(np.array([0, 1, 2, 3, 4, 5, 6, 9]).tobytes())
+        with pytest.raises(InputError, match="does not match its checksum"):
+            opened.v[2:4].load()

@@ -1,8 +1,10 @@
+import errno
 import itertools
 import signal
 import subprocess
 import sys
 
+import dask
 import numpy as np
 import pytest
 import xarray as xr
@@ -11,6 +13,7 @@ import heliocube as hc
 from heliocube import store as stores
 from heliocube.errors import HeliocubeWarning, InputError
 from heliocube.io.wind import ingest, ingest_wind, log
+from heliocube.store.folder import Folder
 
 # Small enough that a test's files take several packs, commits and chunks.
 SMALL = {(ingest, "CHUNK_ROWS"): 256, (ingest, "PACKS_PER_COMMIT"): 2, (log, "PACK_BYTES"): 8000}
@@ -123,6 +126,27 @@ def test_a_lazy_dataset_and_an_fsspec_url(table, tmp_path):
     assert [ingest_wind(ds, url)["added"] for _ in range(2)] == [["table 1"], []]
     xr.testing.assert_equal(stores.read(url), ds)
     assert stores.read(url).simulated
+
+
+def test_a_chunk_that_fails_among_threads_changes_nothing(tmp_path, files, monkeypatch):
+    store, write = tmp_path / "s.zarr", Folder.write
+    ingest_wind(files[0], store)
+
+    def full_at_one_chunk(self, name, content, **options):
+        if name.endswith("/Bmag/c/3"):
+            raise OSError(errno.ENOSPC, "full")
+        write(self, name, content, **options)
+
+    monkeypatch.setattr(ingest, "PACKS_PER_COMMIT", 99)
+    monkeypatch.setattr(log, "PACK_BYTES", 2**20)
+    before = contents(store)
+    with dask.config.set(num_workers=4):
+        with monkeypatch.context() as patch, pytest.raises(OSError, match="no space left"):
+            patch.setattr(Folder, "write", full_at_one_chunk)
+            ingest_wind(files[1], store)
+        assert contents(store) == before
+        ingest_wind(files[1], store)
+    assert_holds(store, files[:2])
 
 
 KILLED = """
