@@ -163,3 +163,23 @@ def test_maps_that_prove_unreadable_are_left_out_of_their_batch(tmp_path):
     stored = synoptic.open_synoptic(tmp_path / "maps.zarr")
     assert stored["rotation"].values.tolist() == [2101, 2102, 2103, 2105, 2106]
     assert (stored["Br"] == stored["rotation"]).all()
+
+
+def test_a_writer_that_came_between_is_not_repeated(tmp_path):
+    path, store = write_map(tmp_path / "a.fits", 2100), tmp_path / "maps.zarr"
+
+    def overtaken(batches):
+        hc.ingest(path, store)
+        return batches
+
+    with pytest.raises(hc.InputError, match="another process"):
+        hc.ingest(path, store, track=overtaken)
+    assert hc.open(store)["rotation"].values.tolist() == [2100]
+
+
+def test_any_name_of_a_file_is_recorded(tmp_path):
+    path = write_map(tmp_path / "a.fits", 2100)
+    assert read_synoptic(tmp_path.glob("*.fits")).attrs["inputs"] == [str(path)]
+    path = path.rename(tmp_path / os.fsdecode(b"caf\xe9.fits"))
+    hc.ingest(path, tmp_path / "maps.zarr")
+    assert hc.open(tmp_path / "maps.zarr")["source_file"].values.tolist() == ["caf?.fits"]

@@ -15,12 +15,13 @@ from dask.tokenize import tokenize
 from heliocube.errors import InputError
 from heliocube.io.files import naming
 from heliocube.io.images.cards import Cards, find_image, is_fits
-from heliocube.io.paths import PathLike, Paths, expand
+from heliocube.io.paths import PathLike, Paths, expand, reusable
 from heliocube.io.synoptic.carrington import meridian_time
 from heliocube.io.synoptic.chart import Chart
 from heliocube.io.synoptic.fits import chart_of_file, chart_of_map, is_whole_sun
 from heliocube.io.synoptic.text import chart_of_text, is_text_chart
 from heliocube.notes import Remarks, first_few
+from heliocube.store.datasets import encoded
 from heliocube.variables import attrs
 
 if TYPE_CHECKING:
@@ -58,7 +59,7 @@ def read_synoptic(paths: MapInputs) -> xr.Dataset:
     HeliocubeWarning
         If a file is skipped, as are those of another observatory or shape than the commonest.
     """
-    remarks = Remarks()
+    paths, remarks = reusable(paths), Remarks()
     maps = cube_of(scan(paths, remarks), remarks, names_of(paths))
     remarks.warn_of_skipped()
     return maps
@@ -119,7 +120,7 @@ def cube_of(charts: Sequence[Chart], remarks: Remarks, inputs: list[str]) -> xr.
         "longitude": ("longitude", first.longitude, attrs("carrington_longitude")),
         "time": ("rotation", meridian_time(rotations)),
         "instrument": ("rotation", [chart.observatory.name for chart in charts]),
-        "source_file": ("rotation", [chart.name for chart in charts]),
+        "source_file": ("rotation", [encoded(chart.name).decode() for chart in charts]),
     }
     field = DIMS, da.stack(fields), {"long_name": "radial magnetic field", "units": "G"}
     record = {"source": first.observatory.name, "inputs": inputs, **remarks.attrs()}

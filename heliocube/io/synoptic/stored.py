@@ -74,7 +74,7 @@ def ingest_synoptic(
     for span in track(spans(maps.sizes["rotation"], size)):
         batch = readable(maps.isel(rotation=span), remarks)
         if batch.sizes["rotation"]:
-            stores.append(batch.assign(Br=batch["Br"].chunk(rotation=1)), store, "rotation")
+            _append(batch, store, total + added)
             added += batch.sizes["rotation"]
     if not total + added:
         raise remarks.nothing_readable()
@@ -85,6 +85,15 @@ def ingest_synoptic(
         skipped=remarks.skipped,
         notes=remarks.notes,
     )
+
+
+def _append(maps: xr.Dataset, store: stores.Location, expected: int) -> None:
+    """Add maps, unless another writer has added some to the `expected` that the store held."""
+    with stores.transaction(store) as target:
+        held = _held(store)
+        if expected != (0 if held is None else held.sizes["rotation"]):
+            raise InputError(f"{store} is being written by another process")
+        stores.append(maps.assign(Br=maps["Br"].chunk(rotation=1)), target, "rotation")
 
 
 def _sound_fields(
