@@ -255,3 +255,14 @@ def test_mistyped_rows_are_reported_and_the_rest_kept(tmp_path, seed):
     with pytest.warns(HeliocubeWarning, match="list.csv: .* 2 more"):
         events = hc.read_events(tmp_path / "list.csv")
     assert events["start"].tolist() == starts.delete(bad).tolist()
+
+
+def test_a_list_behind_a_cover_sheet_is_found(tmp_path):
+    times = pd.DataFrame({"start": ["2003-10-29 11:00"], "end": ["2003-10-30 03:00"]})
+    with pd.ExcelWriter(tmp_path / "icmes.xlsx") as book:
+        pd.DataFrame({"Compiled by": ["me"]}).to_excel(book, sheet_name="About", index=False)
+        times.to_excel(book, sheet_name="List", index=False)
+    events = hc.read_events(tmp_path / "icmes.xlsx")
+    assert events["start"].tolist() == [pd.Timestamp("2003-10-29 11:00")]
+    (note,) = events.attrs["notes"]
+    assert note.startswith("icmes.xlsx: passed over sheet About: it is not a known event list")

@@ -16,18 +16,19 @@ from heliocube.io.paths import Paths, expand
 from heliocube.notes import Remarks, first_few
 
 
-def _text(path: Path, dates: Dates, remarks: Remarks) -> Listing:
-    head = files.read_head(path)
+def _text(path: Path, day_first: bool | None, remarks: Remarks) -> Listing:
+    head, dates = files.read_head(path), Dates(day_first)
     if goes.matches(head):
         return Listing(goes.read(path, remarks))
     return richardson_cane.read(path, head, dates) or table.read(path, head, dates)
 
 
-def _workbook(path: Path, dates: Dates, remarks: Remarks) -> Listing:
-    """Read the first sheet."""
-    for sheet in workbooks.sheets(path):
-        return _text(sheet.path, dates, remarks)
-    raise InputError("the workbook has no sheet")
+def _workbook(path: Path, day_first: bool | None, remarks: Remarks) -> Listing:
+    """Read the first sheet that holds a list."""
+    listing, faults = workbooks.read_first(path, lambda sheet: _text(sheet, day_first, remarks))
+    for fault in faults:
+        remarks.note(f"{path.name}: passed over {fault}")
+    return listing
 
 
 def _of_kind(events: pd.DataFrame, kind: Kind) -> pd.DataFrame:
@@ -39,10 +40,10 @@ def _of_kind(events: pd.DataFrame, kind: Kind) -> pd.DataFrame:
 
 
 def _read(
-    path: Path, spacecraft: str | None, kind: Kind | None, dates: Dates, remarks: Remarks
+    path: Path, spacecraft: str | None, kind: Kind | None, day_first: bool | None, remarks: Remarks
 ) -> pd.DataFrame:
     read = _workbook if path.suffix.lower() == ".xlsx" else _text
-    listing = read(path, dates, remarks)
+    listing = read(path, day_first, remarks)
     events, faults = sound_rows(listing.events, listing.typos)
     events, notes = with_our_names(events), listing.notes
     if kind and listing.guessed:
@@ -96,7 +97,7 @@ def read_events(
     remarks = Remarks()
     frames = catalog.read_each(
         [(file.name, file) for file in expand(path, remarks)],
-        lambda file: _read(file, spacecraft, kind, Dates(day_first), remarks),
+        lambda file: _read(file, spacecraft, kind, day_first, remarks),
         remarks,
     )
     events = catalog.finished(frames, ["start"], remarks)

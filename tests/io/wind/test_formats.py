@@ -284,6 +284,7 @@ def test_workbooks_and_parquet_files(tmp_path, table, monkeypatch):
         pd.DataFrame({"A title": []}).to_excel(book, sheet_name="data", index=False)
         frame.to_excel(book, sheet_name="data", startrow=2)
     frame.tz_localize("UTC").tz_convert("Asia/Tokyo").to_parquet(tmp_path / "a.parquet")
+    assert "Passed over sheet notes: " in " ".join(hc.read_wind(tmp_path / "a.xlsx").notes)
     for path in tmp_path.iterdir():
         xr.testing.assert_equal(hc.read_wind(path), hc.read_wind(frame))
         path.write_bytes(path.read_bytes()[:-200])

@@ -42,11 +42,8 @@ def read_netcdf(path: Path, options: Options) -> Iterator[Records]:
 def read_workbook(
     path: Path, options: Options, read_text: Callable[[Path, Options], Iterator[Records]]
 ) -> list[Records]:
-    """Read the first sheet that holds wind. If none does, tell what is wrong with the largest."""
-    faults = []
-    for sheet in workbooks.sheets(path):
-        try:
-            return list(read_text(sheet.path, options))
-        except InputError as error:
-            faults.append((sheet.size, f"sheet {sheet.name}: {error}"))
-    raise InputError(max(faults, default=(0, "the workbook has no sheet"))[1])
+    """Read the first sheet that holds wind."""
+    blocks, faults = workbooks.read_first(path, lambda sheet: list(read_text(sheet, options)))
+    for block in blocks:
+        block.remarks = [*block.remarks, *((f"Passed over {fault}", ()) for fault in faults)]
+    return blocks
