@@ -138,7 +138,7 @@ def _records(series: str, order: Order) -> Iterator[_Record]:
     for month in months:
         first, over = max(order.start, month.start_time), min(order.end, (month + 1).start_time)
         query = partial(client.query, f"{series}[{first:{_SLOT}}_TAI-{over:{_SLOT}}_TAI]")
-        # Numbers are left as text, since drms reads the hexadecimal QUALITY as NaN under pandas 3.
+        # As text, since one missing value would turn a column of integers into floats.
         ask = partial(query, key=drms.JsocInfoConstants.all, seg=segment, convert_numeric=False)
         keys, paths = _ask(order.address, ask)
         for record, path in zip(keys.to_dict("records"), paths.get(segment, ()), strict=False):

@@ -6,7 +6,7 @@ import re
 
 import pandas as pd
 
-from heliocube.io.fetch.transfer import BadReplyError, Job, Order, plain_text, whole_lines
+from heliocube.io.fetch.transfer import BadReplyError, Job, Order, now, plain_text, whole_lines
 
 # How long after its year OMNI may still add to a file.
 _SETTLING = pd.Timedelta("180D")
@@ -23,7 +23,7 @@ def periods(start: pd.Timestamp, end: pd.Timestamp, unit: str) -> pd.PeriodIndex
 
 def _years(order: Order, first: int, last: int = 9999) -> list[int]:
     years = periods(order.start, order.end, "Y").year
-    return [year for year in years if first <= year <= min(last, pd.Timestamp.now().year)]
+    return [year for year in years if first <= year <= min(last, now().year)]
 
 
 def omni2(order: Order) -> list[Job]:
@@ -38,7 +38,7 @@ def omni2(order: Order) -> list[Job]:
 def srs(order: Order) -> list[Job]:
     """List the daily region summaries, with the midnight on each side of the span."""
     first = max(order.start.floor("D"), pd.Timestamp("1996-01-01"))
-    days = pd.date_range(first, min(order.end.ceil("D"), pd.Timestamp.now()))
+    days = pd.date_range(first, min(order.end.ceil("D"), now()))
     return [
         Job(f"srs/{day:%Y%m%d}SRS.txt", f"{order.address}/{day:%Y/%m/%Y%m%d}SRS.txt", plain_text)
         for day in days

@@ -1,9 +1,9 @@
 """The run over an archive's files, with its progress."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import batched
 from pathlib import Path
 
 from rich.console import Console
@@ -42,16 +42,16 @@ class Downloads:
         self._failed_in_a_row = 0
         pool = ThreadPoolExecutor(connections)
         try:
-            self._save_all(product, iter(jobs()), pool)
+            self._save_all(product, jobs(), pool)
         except (InputError, AbsentError) as error:
             self.failures.append(_naming(product, error))
         finally:
             pool.shutdown(cancel_futures=True)
 
-    def _save_all(self, product: str, jobs: Iterator[Job], pool: ThreadPoolExecutor) -> None:
+    def _save_all(self, product: str, jobs: Iterable[Job], pool: ThreadPoolExecutor) -> None:
         bar, total = self.display.add_task(product, total=0), 0
         # The archive is asked for more of its list only while nothing is being downloaded.
-        while queue := list(islice(jobs, _QUEUE)):
+        for queue in batched(jobs, _QUEUE, strict=False):
             total += len(queue)
             self.display.update(bar, total=total)
             futures = [pool.submit(save, job, self.folder, self.connection) for job in queue]

@@ -5,7 +5,7 @@ import pandas as pd
 
 from heliocube.geometry import earth_ephemeris
 from heliocube.io.fetch.jsoc import whole_image
-from heliocube.io.fetch.transfer import BadReplyError, Job, Order, whole_lines
+from heliocube.io.fetch.transfer import BadReplyError, Job, Order, now, whole_lines
 from heliocube.io.synoptic import meridian_time
 
 WSO_ACKNOWLEDGEMENT = (
@@ -24,8 +24,8 @@ _SETTLING = pd.Timedelta("60D")
 
 def _rotations(order: Order, first: int) -> dict[int, pd.Timestamp]:
     """Return the rotations that the span needs, each with the time when its map is final."""
-    earliest, now = pd.Timestamp(meridian_time(first, 360)[()]), pd.Timestamp.now()
-    start, end = max(order.start - _TRAVEL, earliest), min(order.end, now)
+    earliest = pd.Timestamp(meridian_time(first, 360)[()])
+    start, end = max(order.start - _TRAVEL, earliest), min(order.end, now())
     if start >= end:
         return {}
     low, high = earth_ephemeris(np.array([start, end], "datetime64[s]")).carrington_rotation

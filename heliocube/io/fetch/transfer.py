@@ -85,6 +85,11 @@ class Job:
     may_be_empty: bool = False
 
 
+def now() -> pd.Timestamp:
+    """Return the present in UTC, as the archives count it, whatever this computer's zone."""
+    return pd.Timestamp(time(), unit="s")
+
+
 def wait(failures: int, at_least: float = 0) -> None:
     """Pause before another try, for longer after each failure."""
     sleep(max(WAITS[failures - 1], min(at_least, TIMEOUT)))
@@ -127,7 +132,7 @@ def _is_current(path: Path, final: pd.Timestamp) -> bool:
     if not path.is_file() or not path.stat().st_size:
         return False
     written = pd.Timestamp(path.stat().st_mtime, unit="s")
-    return written > min(final, pd.Timestamp(time(), unit="s") - FRESH)
+    return written > min(final, now() - FRESH)
 
 
 def save(job: Job, folder: Path, connection: Connection) -> Path:

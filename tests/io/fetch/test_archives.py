@@ -188,3 +188,12 @@ def test_synoptic_maps_of_hmi(server, data):
     assert path.read_bytes() == real.read_bytes()
     with pytest.raises(hc.InputError, match="has no synoptic data"):
         hc.fetch("synoptic", "2003", "2004", products="hmi")
+
+
+def test_the_last_day_asked_for_is_today_in_utc(server, monkeypatch):
+    moment = pd.Timestamp("2002-04-01 00:45", tz="UTC").timestamp()
+    monkeypatch.setattr("heliocube.io.fetch.transfer.time", lambda: moment)
+    for day in ("03/20020331", "04/20020401", "04/20020402"):
+        server.files[f"/srs/2002/{day}SRS.txt"] = b"A report\n"
+    files = hc.fetch("catalogs", "2002-03-31", "2002-04-02", products="srs")
+    assert [path.name for path in files] == ["20020331SRS.txt", "20020401SRS.txt"]
