@@ -1,8 +1,7 @@
 """Telling the user what was left out or assumed."""
 
 import contextlib
-import inspect
-import traceback
+import os
 import warnings
 from collections.abc import Iterator, Sequence
 from contextvars import ContextVar
@@ -11,6 +10,7 @@ from pathlib import Path
 
 from heliocube.errors import HeliocubeWarning, InputError
 
+_PACKAGE = f"{Path(__file__).parent}{os.sep}"
 _collected: ContextVar[list[str] | None] = ContextVar("collected", default=None)
 
 
@@ -43,18 +43,9 @@ def warn(message: str) -> None:
     """Give a `HeliocubeWarning` at the user's own line, or add it to the job that is collecting."""
     collected = _collected.get()
     if collected is None:
-        warnings.warn(message, HeliocubeWarning, stacklevel=_level_of_caller())
+        warnings.warn(message, HeliocubeWarning, skip_file_prefixes=(_PACKAGE,))
     elif message not in collected:
         collected.append(message)
-
-
-def _level_of_caller() -> int:
-    """Count the frames from `warn` up to the first one outside this package."""
-    package = Path(__file__).parent
-    for level, (frame, _) in enumerate(traceback.walk_stack(inspect.currentframe())):
-        if not Path(frame.f_code.co_filename).is_relative_to(package):
-            return level
-    return 1
 
 
 @contextlib.contextmanager

@@ -49,7 +49,7 @@ def _as_timedelta(value: Duration) -> pd.Timedelta:
         raise ValueError("a bare number has no unit")
     spelled = value if value[0] in "0123456789.-" else f"1{value}"
     if spelled[-1] in "dDHS":
-        # pandas now takes days only in capitals, and hours and seconds only in small letters.
+        # pandas takes days only in capitals, and hours and seconds only in small letters.
         spelled = spelled.lower().replace("d", "D")
     return pd.Timedelta(spelled)
 

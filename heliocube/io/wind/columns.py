@@ -113,7 +113,7 @@ class Selection:
         sources = np.full(len(records.time), "") if self.source is None else words(self.source)
         kept = np.ones(len(sources), bool)
         if self.active is not None:
-            kept = np.isin(np.char.lower(words(self.active)), _TRUE)
+            kept = np.isin(np.strings.lower(words(self.active)), _TRUE)
         spellings, spelling = np.unique(sources, return_inverse=True)
         named = np.array([self._spacecraft_called(word) for word in spellings])[spelling]
         if self.wanted and (named != records.origin.source).any():

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple, TypedDict, Unpack
 
 import zarr
-from dask.base import tokenize
+from dask.tokenize import tokenize
 from zarr.abc.store import Store
 
 from heliocube.aliases import Attributes, Json

@@ -276,3 +276,9 @@ def test_spacecraft_that_share_a_table_never_alternate(table):
         hc.read_wind(rows(PSP=500, ACE=300))
     with pytest.raises(InputError, match="sources A, B have rows for the same times"):
         hc.read_wind(rows(A=500, B=300))
+
+
+def test_a_warning_points_at_the_users_own_line(save, table):
+    with pytest.warns(HeliocubeWarning, match="empty.csv") as caught:
+        hc.read_wind([save("good.csv", table()), save("empty.csv", "")])
+    assert [warning.filename for warning in caught] == [__file__]
