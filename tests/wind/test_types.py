@@ -1,5 +1,6 @@
 import sys
 from pathlib import Path
+from unittest.mock import Mock, patch
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import heliocube as hc
+from heliocube.wind.types import survey
 from heliocube.wind.types.inputs import MEASURED, network_inputs
 from heliocube.wind.types.network import SHIPPED
 
@@ -95,6 +97,15 @@ def test_chunks_change_nothing(no_compute, sizes):
 
 
 FINE = hc.simulate.wind(12, cadence="7min").compute()
+
+
+def test_a_lazy_cube_is_read_and_judged_once():
+    reads = Mock(side_effect=np.asarray)
+    lazy = FINE.chunk(time=500)
+    lazy["Bmag"].data = lazy.Bmag.data.map_blocks(lambda block: reads(block), meta=np.float32([]))
+    with patch.object(survey, "judge", wraps=survey.judge) as judge:
+        lazy.wind.classify().compute()
+    assert (reads.call_count, judge.call_count) == (lazy.Bmag.data.npartitions, 1)
 
 
 def test_the_cadence_changes_little(omni, types, events):

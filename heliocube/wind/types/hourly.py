@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
 
+import dask
 import numpy as np
 import xarray as xr
 
@@ -108,3 +109,15 @@ def lazily(function: Callable[..., object], *arrays: "Array") -> "Array":
     chunks = ((1,) * arrays[0].npartitions,)
     boxed = partial(_boxed, function)
     return da.map_blocks(boxed, *arrays, chunks=chunks, meta=np.empty(0, object))
+
+
+def lazily_once(function: Callable[..., object], array: "Array") -> "Array":
+    """Return a Dask array of one object: what `function` makes of the whole of `array`.
+
+    It is a delayed call, as Dask would fuse a mapped one into each task that uses its result.
+    """
+    import dask.array as da
+
+    (whole,) = array.rechunk(-1, method="tasks").to_delayed(optimize_graph=False)
+    result = dask.delayed(partial(_boxed, function), pure=True)(whole)
+    return da.from_delayed(result, (1,), meta=np.empty(0, object))

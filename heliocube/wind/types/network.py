@@ -8,9 +8,8 @@ from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
-from heliocube.parallel import n_threads, spans, threaded
+from heliocube.parallel import spans, threaded
 from heliocube.wind.series import Columns
 from heliocube.wind.types import inputs
 
@@ -67,11 +66,7 @@ class TypeModel:
     def scores(self, hours: Columns) -> np.ndarray:
         """Return the network's scores, over (score, hour), from the hourly means at 1 AU."""
         blocks = spans(len(hours["Bmag"]), BLOCK_HOURS)
-        score = partial(self._block_scores, hours)
-        if len(blocks) == 1 or n_threads() == 1:
-            return np.hstack([score(block) for block in blocks])
-        with threadpool_limits(1, "blas"):  # The blocks already use every core.
-            return np.hstack(threaded(score, blocks))
+        return np.hstack(threaded(partial(self._block_scores, hours), blocks))
 
     def _block_scores(self, hours: Columns, block: slice) -> np.ndarray:
         reach = int(self.dilations.sum())

@@ -16,7 +16,7 @@ from heliocube.parallel import spans, threaded
 from heliocube.wind.place import with_source
 from heliocube.wind.series import Clock, chunks_of, series
 from heliocube.wind.types.event_table import event_table
-from heliocube.wind.types.hourly import Totals, hourly_cube, lazily, wanted
+from heliocube.wind.types.hourly import Totals, hourly_cube, lazily, lazily_once, wanted
 from heliocube.wind.types.verdict import Verdict, judge
 
 if TYPE_CHECKING:
@@ -44,7 +44,7 @@ class Judged:
 
 
 def _judge_lazily(blocks: "Array", like: xr.Dataset) -> "Array":
-    return lazily(partial(Judged.of, like=like), blocks.rechunk(-1, method="tasks"))
+    return lazily_once(partial(Judged.of, like=like), blocks)
 
 
 def _spread(times: np.ndarray, blocks: Sequence[Totals], whole: Sequence[Judged]) -> np.ndarray:
