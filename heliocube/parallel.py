@@ -48,9 +48,9 @@ def threaded[T, R](func: Callable[[T], R], items: Iterable[T]) -> list[R]:
 def with_own_tasks(ds: xr.Dataset) -> xr.Dataset:
     """End each lazy variable in a task that no other variable uses.
 
-    ``dask.compute(ds)`` loses a variable from which another is computed (as of Dask 2026.11).
+    ``dask.compute(ds)`` loses a variable from which another is computed (as of Dask 2027.1).
     """
-    lazy = {name: array.variable for name, array in ds.items() if array.chunks}
+    lazy = {name: array for name, array in ds.variables.items() if array.chunks}
     return ds.assign(
         {name: array.copy(data=array.data.map_blocks(np.asarray)) for name, array in lazy.items()}
     )

@@ -8,6 +8,7 @@ import xarray as xr
 
 from heliocube import variables
 from heliocube.errors import InputError, choose
+from heliocube.parallel import with_own_tasks
 from heliocube.wind.series import Columns, pointwise, require
 
 PROTON_MASS = 1.67262192e-27
@@ -102,8 +103,5 @@ def derive(ds: xr.Dataset, names: Sequence[str] | None = None) -> xr.Dataset:
     for name in names:
         require(ds, needs([choose("each name", name, FORMULAS)]), name)
     outputs = {name: variables.attrs(name) for name in names}
-    return ds.assign(
-        pointwise(
-            ds, needs(names), lambda table: [quantity(name, table) for name in names], outputs
-        )
-    )
+    found = pointwise(ds, needs(names), lambda table: [quantity(n, table) for n in names], outputs)
+    return with_own_tasks(ds.assign(found))

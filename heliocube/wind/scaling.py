@@ -6,6 +6,7 @@ import numpy as np
 import xarray as xr
 
 from heliocube.geometry import AU, CARRINGTON_RATE
+from heliocube.parallel import with_own_tasks
 from heliocube.variables.wind_measured import B_VECTORS, IONS
 from heliocube.wind.derived import FORMULAS, derive, needs
 from heliocube.wind.place import near_earth, require_place
@@ -112,4 +113,4 @@ def to_1au(ds: xr.Dataset) -> xr.Dataset:
     stale = [name for name in FORMULAS if name in ds and set(needs([name])) & set(scaled)]
     result = ds.drop_vars(stale).assign(scaled)
     again = [name for name in stale if not lacking(result, needs([name]))]
-    return derive(result, again) if again else result
+    return derive(result, again) if again else with_own_tasks(result)

@@ -1,3 +1,4 @@
+import dask
 import numpy as np
 import pandas as pd
 import pytest
@@ -99,3 +100,11 @@ def test_a_distance_alone_gives_the_travel_time(data):
     assert hours[0] == pytest.approx(12.2, abs=0.05)
     assert mapped.carrington_longitude.isnull().all()
     assert "observer_longitude" in mapped.notes[-1]
+
+
+@pytest.mark.parametrize("call", ["derive", "to_1au"])
+def test_dask_computes_a_result_beside_its_inputs(call):
+    wind = hc.simulate.wind(3, chunk=30)[["proton_speed", "Bmag", "proton_density"]] * 1
+    wind = wind.assign_coords(observer_distance=("time", wind.proton_speed.data / 1000))
+    (found,) = dask.compute(getattr(wind.wind, call)())
+    xr.testing.assert_identical(found, getattr(wind.compute().wind, call)())
