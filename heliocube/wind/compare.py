@@ -9,7 +9,7 @@ import pandas as pd
 import xarray as xr
 
 from heliocube import variables
-from heliocube.errors import InputError
+from heliocube.errors import InputError, choose
 from heliocube.io.events import events_at
 from heliocube.io.times import nanoseconds
 from heliocube.learn.rows import Rows, even_ranks
@@ -116,7 +116,7 @@ def matching_matrix(first: xr.DataArray, second: xr.DataArray) -> pd.DataFrame:
 
 
 def class_statistics(
-    ds: xr.Dataset, labels: xr.DataArray, names: Sequence[str] | None = None
+    ds: xr.Dataset, labels: xr.DataArray, names: str | Sequence[str] | None = None
 ) -> pd.DataFrame:
     """Describe each class, from an even sample of up to 200,000 times.
 
@@ -126,7 +126,7 @@ def class_statistics(
         A wind cube.
     labels : xarray.DataArray
         The class of each time.
-    names : sequence of str, optional
+    names : str or sequence of str, optional
         The variables. By default, every floating-point series.
 
     Returns
@@ -138,8 +138,12 @@ def class_statistics(
     ds, labels = as_wind_cube(ds), as_labelling(labels)
     if labels.dims != ("time",):
         raise InputError(f"the classes must lie along `time` alone, not along {labels.dims}")
-    series = [n for n in ds if ds[n].dims == ("time",) and ds[n].dtype.kind == "f"]
-    sample = even_sample(ds[list(names or series)].assign(_class=labels).reset_coords(drop=True))
+    if not names:
+        names = [str(n) for n in ds if ds[n].dims == ("time",) and ds[n].dtype.kind == "f"]
+    names = [names] if isinstance(names, str) else list(names)
+    for name in names:
+        choose("each variable", name, list(ds))
+    sample = even_sample(ds[names].assign(_class=labels).reset_coords(drop=True))
     table = sample.to_dataframe().query("_class >= 0").astype(float).groupby("_class").describe()
     return table.rename(index=variables.meanings(labels)).rename_axis(labels.name)
 

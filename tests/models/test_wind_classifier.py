@@ -151,6 +151,9 @@ def test_statistics_and_matching_equal_pandas(simulated_wind, model):
         matrix.loc[:, matrix.any()], pd.crosstab(label[ok].values, x15[ok].values)
     )
     table = simulated_wind.wind.class_statistics(label, ["Bmag"])
+    assert table.equals(simulated_wind.wind.class_statistics(label, "Bmag"))
+    with pytest.raises(hc.InputError, match="Bmag"):
+        simulated_wind.wind.class_statistics(label, ["B"])
     assert list(table.index) == model.class_names
     assert table["Bmag", "50%"].iloc[0] == pytest.approx(
         float(simulated_wind.Bmag[label == 0].median())
