@@ -3,6 +3,7 @@
 import re
 
 from heliocube.variables import lookup
+from heliocube.variables.sun import Column
 
 # Where a description is too long for an axis. The rest are labelled by their descriptions.
 SHORT_NAMES = {
@@ -45,8 +46,6 @@ SHORT_NAMES = {
     "log_r": "log R",
     "log_r_coarse": "coarse log R",
 }
-# Millionths of the hemisphere are no unit to astropy, so the registry leaves them out.
-_AREAS = ("area", "spot_area", "umbra_area")
 _STATISTICS = {
     "range": "range",
     "std": "deviation",
@@ -79,9 +78,9 @@ def units_of(name: str) -> str:
     base, _, statistic = name.rpartition("_")
     if lookup(name) is None and statistic in _STATISTICS:
         name = base
-    if name in _AREAS:
-        return "MSH"
     variable = lookup(name)
+    if isinstance(variable, Column) and variable.in_hemispheres:
+        return "MSH"
     return _POWER.sub(lambda power: power[0].translate(RAISED), variable.units) if variable else ""
 
 

@@ -6,7 +6,6 @@ import signal
 import sys
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from multiprocessing import resource_tracker
 
 import dask.config
 import dask.threaded
@@ -42,8 +41,6 @@ def _hold_back_interrupts() -> None:
     alone should hear it, and then close them.
     """
     if sys.platform != "win32":
-        # First, as starting this helper of multiprocessing lets the signal through again.
-        resource_tracker.ensure_running()
         signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
 
 
