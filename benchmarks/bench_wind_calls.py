@@ -64,7 +64,6 @@ def calls_on(days):
         "skill": lambda ds: hc.skill(ds.true_family, events),
         "matching_matrix": lambda ds: hc.matching_matrix(ds.true_family, ds.Bmag > 8),
         "class_statistics": lambda ds: ds.wind.class_statistics(ds.true_family),
-        "match_events": lambda ds: hc.match_events(events[::2], events, one_to_one=True),
         "backmap": lambda ds: ds.wind.backmap().compute(),
         "link": lambda ds: hc.link(ds, groups).compute(),
         "som.fit": lambda ds: ds.som.fit(random_state=0),
@@ -78,10 +77,7 @@ def calls_on(days):
 
 
 def cube(days):
-    """Return a mission that names no spacecraft, so that it can be given another place."""
-    wind = hc.simulate.wind(days, cadence=CADENCE).compute()
-    del wind.attrs["source"]
-    return wind
+    return hc.simulate.wind(days, cadence=CADENCE).compute()
 
 
 def both_ways(call, ds, repeat=2):
@@ -108,16 +104,22 @@ def tracing(small):
     return row("footpoints", small.sizes["time"], *(both_ways(call, ds, 1) for ds in parts))
 
 
-def ranking(omni):
-    events = omni.wind.events()
+def on_events(name, call, events):
+    """Time a call that takes a table of events, and so has no lazy form."""
+    small, large = (best(partial(call, some))[0] for some in (events[::10], events))
+    work = f"`{name}`, {len(events):,} events of OMNI"
+    return Row(work, large, check=f"a tenth of them {small:.2g} s")
+
+
+def matching(events):
+    return on_events("match_events", lambda e: hc.match_events(e[::2], e, one_to_one=True), events)
+
+
+def ranking(events):
     with warnings.catch_warnings(action="ignore"):  # A few of the list's lines are cut off.
         flares = hc.read_events(DATA / "catalogs/goes_1996_2011")
     regions = hc.read_srs(DATA / "catalogs/SRS_2008-2011.tar.gz")
-    small, large = (
-        best(partial(hc.find_sources, some, regions, flares))[0] for some in (events[::10], events)
-    )
-    work = f"`find_sources`, {len(events):,} events of OMNI"
-    return Row(work, large, check=f"a tenth of them {small:.2g} s")
+    return on_events("find_sources", lambda some: hc.find_sources(some, regions, flares), events)
 
 
 def command(cubes):
@@ -155,8 +157,10 @@ def rows(words=()):
         yield row(name, cubes[1].sizes["time"], *seconds)
     if wanted("footpoints"):
         yield tracing(cubes[0])
+    if wanted("match_events"):
+        yield matching(omni.wind.events())
     if wanted("find_sources"):
-        yield ranking(omni)
+        yield ranking(omni.wind.events())
     if wanted("heliocube wind"):
         yield command(cubes)
 

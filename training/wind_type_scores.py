@@ -61,10 +61,8 @@ def cool_protons(mission):
     return spans, types
 
 
-def icme_scores(mission, spans, types):
-    found, listed = as_table(mission, spans), covered(mission, mission.icmes)
+def event_scores(found, listed):
     loose, strict = (match_events(found, listed, one_to_one=flag) for flag in (False, True))
-    types, truth = types[mission.measured], mission.labels[0, mission.measured]
     return {
         "listed": len(listed),
         "precision": loose.precision,
@@ -73,6 +71,13 @@ def icme_scores(mission, spans, types):
         "one to one": strict.f1,
         "start (h)": strict.pairs.start_error.abs().median(),
         "end (h)": strict.pairs.end_error.abs().median(),
+    }
+
+
+def icme_scores(mission, spans, types):
+    types, truth = types[mission.measured], mission.labels[0, mission.measured]
+    return {
+        **event_scores(as_table(mission, spans), covered(mission, mission.icmes)),
         "ejecta F1": f1(types == EJECTA_TYPE, truth == EJECTA),
         "sheath F1": f1(types == SHEATH_TYPE, truth == SHEATH),
     }
@@ -84,15 +89,7 @@ def model_scores(mission, found):
 
 def stream_scores(omni, spans, streams):
     found, listed = as_table(omni, spans), covered(omni, streams)
-    found = found[found.start.dt.year >= listed.start.min().year]
-    loose, strict = (match_events(found, listed, one_to_one=flag) for flag in (False, True))
-    return {
-        "listed": len(listed),
-        "precision": loose.precision,
-        "recall": loose.recall,
-        "event F1": loose.f1,
-        "one to one": strict.f1,
-    }
+    return event_scores(found[found.start.dt.year >= listed.start.min().year], listed)
 
 
 def two_hourly(values):
