@@ -16,7 +16,7 @@ from heliocube.store.root import FORMAT, Ledger, Node, parse_node, write_root
 from heliocube.store.snapshot import Snapshot
 
 # For each chunk that changes, its new checksum, or None if it goes.
-_Changes = dict[str, int | None]
+type _Changes = dict[str, int | None]
 
 
 def seal(stage: Stage, base: Snapshot | None) -> None:

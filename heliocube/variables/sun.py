@@ -116,7 +116,7 @@ REGION_COLUMNS = (
     Column(
         "mount_wilson_estimate",
         "",
-        "alpha, beta or complex, from the pixels alone",
+        "alpha, beta or complex, from the pixels alone; none far from the meridian",
         dtype="O",
         needs="reliable",
     ),
