@@ -12,6 +12,7 @@ import xarray as xr
 from heliocube.aliases import Duration, Instant
 from heliocube.errors import InputError
 from heliocube.geometry import Frame, cube_coords, earth_ephemeris, view_from_earth
+from heliocube.io.times import duration, to_time
 from heliocube.simulate.sun_groups import SLOT_DAYS, Group, groups, plages
 from heliocube.simulate.sun_network import network
 from heliocube.simulate.sun_pictures import HALF_SIZE, STEP, picture
@@ -147,7 +148,7 @@ def sun_regions(
 
 
 def _times(frames: int, start: Instant, cadence: Duration, per_day: float) -> np.ndarray:
-    first, step = pd.Timestamp(start), pd.Timedelta(cadence)
+    first, step = pd.Timestamp(to_time(start)), pd.Timedelta(duration(cadence))
     if frames < 1 or step < pd.Timedelta("1s") or first.year <= 1970:
         raise InputError("a mission needs a frame, a cadence of 1 s or more and a start after 1970")
     if not 0 <= per_day <= 2 / SLOT_DAYS:

@@ -12,6 +12,7 @@ from heliocube import missions, variables
 from heliocube.aliases import Duration, Instant
 from heliocube.errors import InputError
 from heliocube.geometry import SOLAR_RADIUS, angular_distance, earth_ephemeris, rotate_longitude
+from heliocube.io.times import duration, to_time
 from heliocube.simulate.noise import Noise
 
 SOURCE = "ACE"
@@ -73,7 +74,7 @@ def wind_events(
     >>> list(hc.simulate.wind_events(100))
     ['start', 'end', 'kind', 'launch_time', 'noaa']
     """
-    noise, first = Noise(random_state), pd.Timestamp(start)
+    noise, first = Noise(random_state), pd.Timestamp(to_time(start))
     last = first + pd.Timedelta(days=days)
     # One chance in each slot of four days, which keeps them from overlapping much.
     slots = np.arange(_hours(first) // 96 - 3, _hours(last) // 96 + 1)
@@ -206,11 +207,11 @@ def wind(
     >>> hc.simulate.wind(days=2, cadence="64s").sizes["time"]
     2700
     """
-    step = pd.Timedelta(cadence)
-    if step <= pd.Timedelta(0) or not 0 < days * (pd.Timedelta("1D") / step) <= MAX_ROWS:
-        raise InputError(f"a mission needs a positive cadence and 1 to {MAX_ROWS:,} rows")
+    step = pd.Timedelta(duration(cadence))
+    if not 0 < days * (pd.Timedelta("1D") / step) <= MAX_ROWS:
+        raise InputError(f"a mission needs 1 to {MAX_ROWS:,} rows")
     count = int(np.ceil(round(days * (pd.Timedelta("1D") / step), 6)))
-    time = pd.date_range(start, periods=count, freq=step, unit="ns", name="time")
+    time = pd.date_range(to_time(start), periods=count, freq=step, unit="ns", name="time")
     listed = wind_events(days, start=start, regions=regions, random_state=random_state)
     hours = (_hours(listed[name]) for name in ("start", "end", "launch_time"))
     planted = np.array([*hours, _distance(listed["launch_time"].to_numpy())])

@@ -1,3 +1,4 @@
+import astropy.units as u
 import numpy as np
 import pytest
 import xarray as xr
@@ -47,3 +48,13 @@ def test_streams_recur_and_icmes_are_listed(simulated_wind):
     assert 0 < speed.isna().mean() < 0.1
     found = hc.skill(simulated_wind[["true_family"]], hc.simulate.wind_events())
     assert found.f1.item() == pytest.approx(1, abs=0.02)
+
+
+def test_times_and_cadences_are_taken_as_other_calls_take_them():
+    expected = np.array(["2002-04-01T00:00", "2002-04-01T12:00"], "M8[ns]")
+    given = {"start": "2002-04-01T02:00+02:00", "cadence": 12 * u.h}
+    np.testing.assert_array_equal(hc.simulate.wind(1, **given).time, expected)
+    np.testing.assert_array_equal(hc.simulate.sun(2, size=64, **given).time, expected)
+    for simulate in hc.simulate.wind, hc.simulate.sun:
+        with pytest.raises(hc.InputError, match="cadence must be a positive duration"):
+            simulate(2, cadence="often")
