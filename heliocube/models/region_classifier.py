@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Literal, Self
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -17,6 +17,7 @@ from heliocube.models.base import Model, child, pack, unpack
 from heliocube.models.patch_basis import PatchBasis, factorize
 from heliocube.models.region_clusters import RegionClusters
 from heliocube.models.saved import SavedFields
+from heliocube.parallel import spans
 from heliocube.patches.clustering import METHODS, Method, cluster
 from heliocube.patches.cutting import FIELD_ALONE, Cutter, Grid
 from heliocube.patches.dictionaries import RANKS, Factorization
@@ -36,7 +37,15 @@ PRESETS: dict[str, Attributes] = {
     },
 }
 REGIONS_A_CLUSTER = 20  # with fewer, the silhouette favours splitting off chance likenesses
+REGIONS_A_BATCH = 1000  # so that new regions and known ones together fit in a matrix of distances
 type Scores = dict[str, xr.Dataset]
+
+
+class _Batch(NamedTuple):
+    """Some regions, and their coefficients."""
+
+    keys: np.ndarray
+    scores: Scores
 
 
 @dataclass(frozen=True)
@@ -184,25 +193,28 @@ class RegionClassifier(Model, name="region_classifier"):
             Over `regions`. One with too few patches is -1, ``unclassified``.
         """
         scores = self.transform(self.recipe.cutter.collect(source, regions, None, **options))
-        return self.classify(scores).reindex(region=regions["region"].values, fill_value=-1)
+        return self.classify(scores).reindex(region=np.atleast_1d(regions["region"]), fill_value=-1)
 
     def classify(self, scores: Scores) -> xr.Dataset:
         """Label the regions that have enough of the coefficients that `transform` gave."""
         if self.clusters is None:
             raise InputError(f"this model has no clusters to apply: {self.why_not}")
-        known, keys = self.clusters.labels["region"].values, _comparable(scores[self.recipe.roi])
+        known = _in_batches(self.scores, self.clusters.labels["region"].to_numpy())
         parts = [self.clusters.labels[:0].reset_coords(drop=True).to_dataset()]
-        # Each pass also compares the known regions with each other, so few passes are best.
-        for new in np.array_split(keys, len(keys) // 2000 + 1) if len(keys) else []:
-            # New regions take negated keys, since they may be the known ones again.
-            joined = {}
-            for roi, each in scores.items():
-                each = each.isel(patch=each["region"].isin(new).to_numpy())
-                each = each.assign_coords(region=-each["region"])
-                joined[roi] = xr.concat([self.scores[roi], each], "patch")
-            distances = self._distances(joined).sel(region=-new, other_region=known)
-            parts.append(self.clusters.predict(distances).assign_coords(region=new))
+        for new in _in_batches(scores, _comparable(scores[self.recipe.roi])):
+            blocks = [self._distances_between(new, some) for some in known]
+            parts.append(self.clusters.predict(xr.concat(blocks, "other_region")))
         return xr.concat(parts, "region")
+
+    def _distances_between(self, new: _Batch, known: _Batch) -> xr.DataArray:
+        """Return the distances from the new regions (rows) to the known ones (columns)."""
+        joined = {}
+        for roi, each in new.scores.items():
+            # New regions take negated keys, since they may be the known ones again.
+            negated = each.assign_coords(region=-each["region"])
+            joined[roi] = xr.concat([known.scores[roi], negated], "patch")
+        distances = self._distances(joined).sel(region=-new.keys, other_region=known.keys)
+        return distances.assign_coords(region=new.keys)
 
     def _distances(self, scores: Scores) -> xr.DataArray:
         recipe = self.recipe
@@ -265,6 +277,17 @@ class RegionClassifier(Model, name="region_classifier"):
             model.distances = child(tree, "distances").to_dataset()["hellinger"]
             model.clusters = unpack(child(tree, "clusters"), RegionClusters)
         return model
+
+
+def _in_batches(scores: Scores, keys: np.ndarray) -> list[_Batch]:
+    batches = []
+    for span in spans(len(keys), REGIONS_A_BATCH):
+        own = {
+            roi: each.isel(patch=each["region"].isin(keys[span]).to_numpy())
+            for roi, each in scores.items()
+        }
+        batches.append(_Batch(keys[span], own))
+    return batches
 
 
 def _comparable(scores: xr.Dataset | None) -> np.ndarray:

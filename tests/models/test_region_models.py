@@ -158,6 +158,26 @@ def test_a_model_keeps_the_scale_that_it_was_fitted_on():
     before, after = (basis.transform(cube.patches.extract(regions=table)) for table in (old, new))
     np.testing.assert_allclose(after.coefficients, before.coefficients, atol=1e-5)
     np.testing.assert_array_equal(model.predict(cube, new).label, model.clusters.labels)
+    assert model.predict(cube, new.isel(region=0)).label.item() == model.clusters.labels[0]
+
+
+def planted(widths, rng):
+    """Patches of one region for each width, of which only every third has a neutral line."""
+    region = np.repeat(np.arange(1, len(widths) + 1), 60)
+    pixels = rng.normal(size=(len(region), 18)) * np.repeat(widths, 60)[:, None]
+    patches = xr.Dataset({"pixels": (("patch", "feature"), pixels)}, {"region": ("patch", region)})
+    return {"sunspot": patches, "neutral_line": patches.isel(patch=region % 3 == 0)}
+
+
+def test_a_model_of_as_many_regions_as_a_matrix_holds_can_place_new_ones(monkeypatch):
+    monkeypatch.setattr("heliocube.patches.distances.MAX_REGIONS", 8)
+    monkeypatch.setattr("heliocube.models.region_classifier.REGIONS_A_BATCH", 2)
+    rng = np.random.default_rng(0)
+    model = RegionClassifier.fit(planted([1] * 4 + [9] * 4, rng), Recipe.of(field_only=False))
+    narrow, wide = model.clusters.labels.values[[0, -1]]
+    assert narrow != wide
+    labels = model.classify(model.transform(planted([9, 1, 1, 9, 9], rng))).label
+    assert labels.to_series().to_dict() == {1: wide, 2: narrow, 3: narrow, 4: wide, 5: wide}
 
 
 def test_no_class_is_given_where_the_line_of_sight_shows_false_polarities(data, srs):
