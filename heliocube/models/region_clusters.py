@@ -103,6 +103,11 @@ class RegionClusters(Model, name="region_clusters"):
         return int(self.labels.max()) + 1
 
     @property
+    def silhouette(self) -> float:
+        """The mean silhouette of these clusters, to three decimals."""
+        return round(float(self.result["silhouette"].max()), 3)
+
+    @property
     def plot(self) -> RegionClusterPlots:
         """The figures of the clusters."""
         return RegionClusterPlots(self.result)
@@ -166,7 +171,7 @@ class RegionClusters(Model, name="region_clusters"):
             "method": self.result.attrs["parameters"]["method"],
             "regions": self.labels.size,
             "clusters": self.n_clusters,
-            "silhouette": round(float(self.result["silhouette"].max()), 3),
+            "silhouette": self.silhouette,
         }
 
     def to_tree(self) -> xr.DataTree:

@@ -6,7 +6,6 @@ from typing import Self
 import numpy as np
 import xarray as xr
 
-from heliocube.aliases import Attributes
 from heliocube.patches.clustering import agreement
 from heliocube.patches.groups import coarsen_classes
 
@@ -40,13 +39,6 @@ class Agreement:
         if np.unique(rows["track"][rows["label"] >= 0]).size < ENOUGH_REGIONS:
             return cls()
         return cls(agreement(rows["label"], three), agreement(rows["label"], two), simulated)
-
-    def summary(self) -> Attributes:
-        """Return the entries for ``summary.json``."""
-        return {
-            "ari_three_classes": self.ari_three_classes,
-            "ari_simple_complex": self.ari_simple_complex,
-        }
 
     def headline(self) -> list[str]:
         """Return the line that ends the job, if there is a score worth giving."""

@@ -1,6 +1,7 @@
 """One way through the regions of disks, cutouts and synoptic maps."""
 
 from collections.abc import Callable, Iterator
+from typing import TypeGuard
 
 import numpy as np
 import xarray as xr
@@ -18,7 +19,7 @@ from heliocube.sun.synoptic_scene import MapScene
 type View = Scene | MapScene
 
 
-def is_maps(source: Images) -> bool:
+def is_maps(source: Images) -> TypeGuard[xr.Dataset]:
     """Tell whether these are synoptic maps."""
     return isinstance(source, xr.Dataset) and "rotation" in source.coords
 
@@ -36,7 +37,7 @@ def map_views[R](
     **options: Option,
 ) -> Iterator[R]:
     """Yield ``func(view, keys)`` for each frame or map that the rows of `table` come from."""
-    if isinstance(source, xr.Dataset) and is_maps(source):
+    if is_maps(source):
         return synoptic.map_regions(source, table, func, **options)
     return region_table.map_regions(source, table, func, mask=mask, **options)
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
 from statistics import mode
-from typing import Self
+from typing import NotRequired, Self, TypedDict
 
 import astropy.units as u
 import numpy as np
@@ -72,6 +72,20 @@ class Counting:
         return cls(int(size), int(n_clusters))
 
 
+class ClusterSummary(TypedDict):
+    """What the clustering adds to a job's ``summary.json``."""
+
+    selection: str
+    regions_chosen: int
+    regions_clustered: int
+    cluster_sizes: list[int]
+    not_clustered_because: str | None
+    ari_three_classes: float | None
+    ari_simple_complex: float | None
+    clusters: NotRequired[int]
+    silhouette: NotRequired[float]
+
+
 @dataclass(frozen=True)
 class Clustered:
     """What clustering a region table gave.
@@ -101,20 +115,22 @@ class Clustered:
     scores: Scores
     agreement: Agreement
 
-    def summary(self) -> Attributes:
+    def summary(self) -> ClusterSummary:
         """Return the entries for ``summary.json``."""
         labels = self.table["label"].to_numpy()
-        found: Attributes = {
-            "selection": self.selection,
-            "regions_chosen": self.chosen.sizes["region"],
-            "regions_clustered": int((labels >= 0).sum()),
-            "cluster_sizes": np.bincount(labels[labels >= 0]).tolist(),
-            "not_clustered_because": self.model.why_not or None,
-        }
+        found = ClusterSummary(
+            selection=self.selection,
+            regions_chosen=self.chosen.sizes["region"],
+            regions_clustered=int((labels >= 0).sum()),
+            cluster_sizes=np.bincount(labels[labels >= 0]).tolist(),
+            not_clustered_because=self.model.why_not or None,
+            ari_three_classes=self.agreement.ari_three_classes,
+            ari_simple_complex=self.agreement.ari_simple_complex,
+        )
         if self.model.clusters is not None:
-            described = self.model.clusters.summary()
-            found |= {name: described[name] for name in ("clusters", "silhouette")}
-        return found | self.agreement.summary()
+            found["clusters"] = self.model.clusters.n_clusters
+            found["silhouette"] = self.model.clusters.silhouette
+        return found
 
     def headline(self) -> list[str]:
         """Return the lines that end the job."""
@@ -330,7 +346,5 @@ def _method(model: RegionTypes | RegionClassifier) -> str:
             f"Regions are compared on the Hellinger distance between the densities of their "
             f"{model.recipe.factorization.upper()} patch coefficients."
         )
-    found = model.clusters.summary()
-    return (
-        f"{how} The {found['clusters']} clusters have a mean silhouette of {found['silhouette']}."
-    )
+    count, silhouette = model.clusters.n_clusters, model.clusters.silhouette
+    return f"{how} The {count} clusters have a mean silhouette of {silhouette}."

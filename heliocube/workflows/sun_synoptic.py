@@ -33,12 +33,12 @@ from heliocube.variables import attrs
 from heliocube.variables.sun import KINDS
 from heliocube.workflows.progress import step, track
 from heliocube.workflows.run import Run, start
-from heliocube.workflows.sun_clusters import Clustered, Clustering, Sampling
+from heliocube.workflows.sun_clusters import Clustered, Clustering, ClusterSummary, Sampling
 
 PRODUCTS = ("result.zarr", "model.zarr", "regions.csv", "columns.csv", "report.html")
 
 
-class MapSummary(Summary):
+class MapSummary(Summary, ClusterSummary):
     """The ``summary.json`` of a job on maps. `frames` counts the maps."""
 
     frames: int
@@ -52,14 +52,13 @@ class MapSummary(Summary):
 def open_maps(inputs: ImageInputs | Images) -> xr.Dataset | None:
     """Return a job's input as a cube of synoptic maps, or None if it is anything else."""
     if isinstance(inputs, xr.Dataset | xr.DataTree):
-        return inputs if isinstance(inputs, xr.Dataset) and is_maps(inputs) else None
-    items = listed(inputs)
-    if any(hasattr(item, "maps") for item in items):
-        items = [each for item in items for each in getattr(item, "maps", [item])]
-    kinds = {store.kind_of(item) for item in items if not hasattr(item, "meta")}
-    if KIND in kinds:
+        return inputs if is_maps(inputs) else None
+    # A sunpy MapSequence has `maps`, and a Map has `meta`.
+    items = [each for item in listed(inputs) for each in getattr(item, "maps", [item])]
+    locations = [item for item in items if not hasattr(item, "meta")]
+    if any(store.kind_of(location) == KIND for location in locations):
         return open_if_store(inputs, KIND)
-    if any(store.root_attrs(item) is not None for item in items if not hasattr(item, "meta")):
+    if any(store.root_attrs(location) is not None for location in locations):
         return None
     with collecting():  # The summary lists what was skipped.
         return read_synoptic(items) if is_synoptic(items) else None
@@ -115,7 +114,6 @@ class MapJob:
             with step("Drawing the report"):
                 findings = _findings(run, survey.maps, summary, clustered, events)
                 run.write_text("report.html", sun_report(findings))
-            summary.update(clustered.summary())  # type: ignore[typeddict-item]  # Its keys vary.
             return run.publish(summary)
 
     def _summarize(
@@ -150,6 +148,7 @@ class MapJob:
         )
         return MapSummary(
             **common,
+            **clustered.summary(),
             frames=count,
             regions=regions,
             reliable_regions=int(table["reliable"].sum()),
