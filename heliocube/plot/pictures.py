@@ -1,32 +1,23 @@
 """A region's images and masks, cut out and turned north up, for the figures and the report."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
-import dask
-import dask.array as da
 import numpy as np
 import xarray as xr
 
 from heliocube.geometry import SOLAR_RADIUS, Frame, Images
-from heliocube.parallel import spans
 from heliocube.patches.cutting import north_up
-from heliocube.patches.views import is_maps
-from heliocube.sun import synoptic
-from heliocube.sun.cubes import DIMS, OBSERVABLES, Timeline, cubes_of
+from heliocube.patches.views import View, map_views
 from heliocube.sun.grid import bin_step
-from heliocube.sun.region_table import map_regions
 from heliocube.sun.scene import Scene
-from heliocube.sun.settings import Settings
 from heliocube.sun.synoptic_scene import MapScene
 
 FIELD_LIMIT = 1000  # gauss, at the ends of the scale of every region's picture
 MARGIN = 15  # Mm around a region
 LEAST_SIDE = 120  # Mm, so that a small region is seen among its surroundings
-_PIXELS_AT_ONCE = 2**23
-_MASKS = ("region_number", "stara", "neutral_line")
-_IMAGES = ("field", "continuum", "numbers", "spots", "line", "band")
+MASKS = ("region_number", "stara", "neutral_line")
 
 
 class Outline(NamedTuple):
@@ -90,7 +81,7 @@ class Picture:
         if saved is None:
             numbers, spots, band = scene.region_number, scene.stara, scene.neutral_line
         else:
-            numbers, spots, band = (saved[name] for name in _MASKS)
+            numbers, spots, band = (saved[name] for name in MASKS)
         band = band > 0
         # The line is found on a grid of binned pixels. Of each bin, only the middle is kept.
         line, step = np.zeros_like(band), bin_step(scene.frame)
@@ -100,14 +91,33 @@ class Picture:
         pixel = scene.frame.pixel_size, scene.frame.pixel_size
         return cls(scene.field, scene.continuum, numbers, spots, line, band, pixel, step)
 
+    @classmethod
+    def of_map(cls, field: np.ndarray, numbers: np.ndarray, latitude: float) -> Self:
+        """Take a whole synoptic map, with the size that its cells have at `latitude`."""
+        # Rows are even in sine latitude, so cells grow taller and narrower towards the poles.
+        radius, shrink = SOLAR_RADIUS / 1e6, float(np.cos(np.radians(latitude)))
+        cell = 2 * radius / field.shape[0] / shrink, 2 * np.pi * radius / field.shape[1] * shrink
+        return cls(field, None, numbers, None, None, None, cell)
+
     @property
     def size(self) -> tuple[float, float]:
         """The width and height, in Mm."""
         rows, columns = self.numbers.shape
         return columns * self.pixel[1], rows * self.pixel[0]
 
-    def _images(self) -> dict[str, np.ndarray]:
-        return {name: image for name in _IMAGES if (image := getattr(self, name)) is not None}
+    def _with_each_image(self, change: Callable[[np.ndarray], np.ndarray]) -> Self:
+        def if_any(image: np.ndarray | None) -> np.ndarray | None:
+            return None if image is None else change(image)
+
+        return replace(
+            self,
+            field=if_any(self.field),
+            continuum=if_any(self.continuum),
+            numbers=change(self.numbers),
+            spots=if_any(self.spots),
+            line=if_any(self.line),
+            band=if_any(self.band),
+        )
 
     def around(self, number: int) -> Self:
         """Cut out one region, with a margin."""
@@ -118,16 +128,14 @@ class Picture:
             first, last = (held[0], held[-1]) if held.size else (0, inside.shape[axis])
             margin = round(max(MARGIN / pixel, (LEAST_SIDE / pixel - (last - first)) / 2))
             box.append(slice(max(first - margin, 0), last + margin + 1))
-        cut = {name: image[tuple(box)].copy() for name, image in self._images().items()}
-        return replace(self, own=number, **cut)  # type: ignore[arg-type]  # Only images.
+        cut = self._with_each_image(lambda image: image[tuple(box)].copy())
+        return replace(cut, own=number)
 
     def upright(self, frame: Frame) -> Self:
         """Turn by right angles, so that rows run north and columns west."""
         (north_row, west_row), (north_column, west_column) = north_up(frame)
         flips = np.s_[:: north_row + north_column, :: west_row + west_column]
-        images = self._images().items()
-        turned = {name: (image if north_row else image.T)[flips] for name, image in images}
-        return replace(self, **turned)  # type: ignore[arg-type]  # Only images.
+        return self._with_each_image(lambda image: (image if north_row else image.T)[flips])
 
     def in_megametres(self, outline: Outline) -> tuple[np.ndarray, np.ndarray]:
         """Return the path of an outline, west and north of the picture's middle."""
@@ -193,14 +201,15 @@ def _through(line: np.ndarray) -> np.ndarray:
 
 def of_regions(images: Images, rows: xr.Dataset) -> dict[int, Picture]:
     """Return the picture of each row of a region table, by its key. Only their frames are read."""
-    if isinstance(images, xr.Dataset) and is_maps(images):
-        parts = synoptic.map_regions(images, rows, _of_map_keys)
-    else:
-        parts = map_regions(images, rows, _of_keys)
+    parts = map_views(images, rows, _of_keys)
     return {key: picture for part in parts for key, picture in part.items()}
 
 
-def _of_keys(scene: Scene, keys: np.ndarray) -> dict[int, Picture]:
+def _of_keys(view: View, keys: np.ndarray) -> dict[int, Picture]:
+    return _of_map_keys(view, keys) if isinstance(view, MapScene) else _of_frame_keys(view, keys)
+
+
+def _of_frame_keys(scene: Scene, keys: np.ndarray) -> dict[int, Picture]:
     whole, pictures = Picture.of_scene(scene), {}
     for key in keys.tolist():
         y, x = scene.pixels(key)
@@ -213,106 +222,5 @@ def _of_map_keys(scene: MapScene, keys: np.ndarray) -> dict[int, Picture]:
     for key in keys.tolist():
         number = 1 + scene.regions.keys.tolist().index(key)
         latitude = scene.latitude[(numbers == number).any(axis=1)].mean()
-        pictures[key] = _on_map(scene.values, numbers, number, latitude)
+        pictures[key] = Picture.of_map(scene.values, numbers, latitude).around(number)
     return pictures
-
-
-class _Frames:
-    """Frames that are found by their time and their HARP number."""
-
-    def __init__(self, images: Images) -> None:
-        self.timeline = Timeline(list(cubes_of(images).values()))
-        self.harps = self.timeline.coordinate("cutout_number")
-
-    def number(self, time: np.datetime64, harp: int) -> int:
-        return int(np.flatnonzero((self.timeline.time == time) & (self.harps == harp))[0])
-
-    def arrays(self, number: int, names: Iterable[str]) -> dict[str, np.ndarray | da.Array]:
-        owner = self.timeline.cube_of[number]
-        cube, position = self.timeline.cubes[owner], number - self.timeline.starts[owner]
-        return {name: cube.variables[name].transpose(*DIMS)[position].data for name in names}
-
-
-class SavedFrames:
-    """A job's images with the masks that it saved, which need not be made again."""
-
-    def __init__(self, images: Images, masks: Images, settings: Settings) -> None:
-        self._images, self._masks, self._settings = _Frames(images), _Frames(masks), settings
-        self._has = {name: self._images.timeline.has(name) for name in OBSERVABLES}
-
-    def harp_at(self, time: np.datetime64) -> int:
-        """Return the HARP number of the first frame of that time; 0 for a full disk."""
-        return int(self._images.harps[np.argmax(self._images.timeline.time == time)])
-
-    def pixels(self) -> int:
-        """Return the number of pixels in the largest frame."""
-        return max(cube.sizes["y"] * cube.sizes["x"] for cube in self._images.timeline.cubes)
-
-    def whole(self, keys: Sequence[tuple[np.datetime64, int]]) -> Iterator[tuple[Picture, Frame]]:
-        """Yield the frames of these times and HARP numbers, as they were recorded."""
-        for span in spans(len(keys), max(1, _PIXELS_AT_ONCE // self.pixels())):
-            numbers = [self._images.number(*key) for key in keys[span]]
-            images, masks = dask.compute(
-                [
-                    self._images.arrays(n, [o for o in OBSERVABLES if self._has[o][n]])
-                    for n in numbers
-                ],
-                [self._masks.arrays(self._masks.number(*key), _MASKS) for key in keys[span]],
-            )
-            found = self._images.timeline.frames(np.array(numbers))
-            for frame, recorded, saved in zip(found, images, masks, strict=True):
-                pixels = {name: np.asarray(image, np.float32) for name, image in recorded.items()}
-                # Cutouts that change shape are saved padded to the largest.
-                height, width = frame.shape
-                cut = {name: mask[:height, :width] for name, mask in saved.items()}
-                scene = Scene(
-                    frame,
-                    pixels.get("continuum"),
-                    pixels.get("magnetogram"),
-                    settings=self._settings,
-                )
-                yield Picture.of_scene(scene, cut), frame
-
-    def of_regions(self, rows: xr.Dataset) -> Iterator[tuple[int, Picture]]:
-        """Yield the key and the picture of each row of the job's table."""
-        table = rows[["time", "region_number"]].to_dataframe()
-        table["harp"] = rows["harp"].to_numpy() if "harp" in rows else 0
-        groups = list(table.groupby(["time", "harp"], sort=False)["region_number"])
-        keys = [(time.to_datetime64(), harp) for (time, harp), _ in groups]
-        for (_, numbers), (whole, frame) in zip(groups, self.whole(keys), strict=True):
-            for key, number in numbers.items():
-                yield key, whole.around(number).upright(frame)
-
-
-@dataclass(frozen=True)
-class SavedMaps:
-    """A job's synoptic maps, with the masks that it saved."""
-
-    maps: Images
-    masks: Images
-
-    def pixels(self) -> int:
-        """Return the number of pixels in a map."""
-        return self.maps.sizes["latitude"] * self.maps.sizes["longitude"]
-
-    def of_regions(self, rows: xr.Dataset) -> Iterator[tuple[int, Picture]]:
-        """Yield the key and the picture of each row of the job's table."""
-        table = rows[["rotation", "latitude", "region_number"]].to_dataframe()
-        groups = list(table.groupby("rotation"))
-        for span in spans(len(groups), max(1, _PIXELS_AT_ONCE // self.pixels())):
-            rotations = [rotation for rotation, _ in groups[span]]
-            fields = self.maps["Br"].sel(rotation=rotations).to_numpy()
-            masks = self.masks["region_number"].sel(rotation=rotations).to_numpy()
-            for (_, own), field, numbers in zip(groups[span], fields, masks, strict=True):
-                for row in own.itertuples():
-                    yield row.Index, _on_map(field, numbers, row.region_number, row.latitude)
-
-
-type Saved = SavedFrames | SavedMaps
-
-
-def _on_map(field: np.ndarray, numbers: np.ndarray, number: int, latitude: float) -> Picture:
-    # Rows are even in sine latitude, so cells grow taller and narrower towards the poles.
-    radius, shrink = SOLAR_RADIUS / 1e6, float(np.cos(np.radians(latitude)))
-    cell = 2 * radius / field.shape[0] / shrink, 2 * np.pi * radius / field.shape[1] * shrink
-    return Picture(field, None, numbers, None, None, None, cell).around(number)

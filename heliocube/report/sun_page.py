@@ -10,10 +10,10 @@ from heliocube.patches.views import is_maps
 from heliocube.plot import layout, pictures
 from heliocube.plot import patches as cluster_plots
 from heliocube.plot import sun as plots
-from heliocube.plot.pictures import Saved, SavedFrames, SavedMaps
 from heliocube.report import sun_explorer, sun_pictures, sun_tracks
 from heliocube.report.findings import SunFindings
 from heliocube.report.page import Report
+from heliocube.report.sun_saved import Saved, SavedFrames, SavedMaps
 from heliocube.report.sun_tracks import FLARE_LIMIT, TRACK_LIMIT, Tracks
 from heliocube.sun.cubes import Timeline, cubes_of
 from heliocube.sun.mount_wilson import MAX_LONGITUDE
@@ -244,7 +244,10 @@ def _clusters(page: Report, found: SunFindings, saved: Saved | None) -> None:
         columns=_COLUMNS | {"log_r": labels.short_name(sun_tracks.r_column(rows))}
     )
     medians.insert(0, "Regions", by_cluster.size())
-    page.table(medians.rename_axis("Cluster"), "The size of each cluster, and its medians.")
+    page.table(
+        medians.rename_axis("Cluster"),
+        "The size of each cluster, and its medians over the regions that have the measure.",
+    )
     if saved is not None:
         shown = cluster_plots.gallery_rows(rows, rows["label"], _GALLERY)
         page.figure(

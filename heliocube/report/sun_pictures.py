@@ -11,15 +11,9 @@ import xarray as xr
 from PIL import Image, ImageColor
 
 from heliocube.learn.rows import even_ranks
-from heliocube.plot.pictures import (
-    COLORS,
-    FIELD_LIMIT,
-    Picture,
-    Saved,
-    SavedMaps,
-    continuum_limits,
-)
+from heliocube.plot.pictures import COLORS, FIELD_LIMIT, Picture, continuum_limits
 from heliocube.report.page import webp
+from heliocube.report.sun_saved import Saved, SavedMaps
 from heliocube.report.sun_tracks import by_size
 
 BYTE_LIMIT = 5_000_000
