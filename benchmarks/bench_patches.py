@@ -127,6 +127,14 @@ def image_rows():
     for roi in "sunspot", "neutral_line", "r_value":
         seconds, _ = best(lambda roi=roi: cube.patches.extract(roi, regions), 1, warm=False)
         yield Row(f"Extract {roi} patches, 20 frames in memory", seconds)
+    model = cube.patches.fit(regions)
+    calls = {
+        "The estimate's inputs": lambda: cube.patches.describe(regions),
+        "Default clusters": lambda: cube.patches.fit(regions),
+        "Default clusters applied": lambda: model.predict(cube, regions),
+    }
+    for work, call in calls.items():
+        yield Row(f"{work}, 20 frames in memory", best(call, 1, warm=False)[0])
     with tempfile.TemporaryDirectory() as folder:
         seconds, _ = best(lambda: lazy.patches.extract(regions=regions, store=folder), 1, False)
     yield Row("Extract sunspot patches to a store, 20 simulated frames on Dask", seconds)
