@@ -94,7 +94,7 @@ def search(page, features, trials):
     page.table(layers.trials.head(), "The best autoencoders (the paper's section 2.2.6).")
     scores = features.embed.autoencoder(**layers.best, random_state=0).transform(features)
     lattice = scores.som.search(trials, method="dynamic", random_state=0)
-    page.table(lattice.trials.head(), "The best lattices, by its equation 22.")
+    page.table(lattice.trials.head(), "The best lattices, by the paper's equation 22.")
     return layers.best | {"init": "pca"}, lattice.best
 
 
@@ -106,20 +106,24 @@ def show_spaces(page, features, labels, models):
         spaces[name] = models[f"k-means ({name})"].embedding.transform(features)
     for name, points in spaces.items():
         page.figure(
-            hc.plot.class_densities(points, labels["X15"]), f"X15 in {name} (its Figure 1)."
+            hc.plot.class_densities(points, labels["X15"]), f"X15 in {name} (the paper's Figure 1)."
         )
     for method in ("k-means (KPCA)", "BGM (AE)"):
         points = models[method].embedding.transform(features)
-        page.figure(hc.plot.projection(points, labels[method]), f"{method} (its Figure 2).")
-    page.figure(models["DSOM"].embedding.plot.violins(features), "The autoencoder (its Figure 5).")
+        page.figure(hc.plot.projection(points, labels[method]), f"{method} (the paper's Figure 2).")
+    page.figure(
+        models["DSOM"].embedding.plot.violins(features), "The autoencoder (the paper's Figure 5)."
+    )
 
 
 def show_map(page, features, schemes, model):
     page.section("The map")
     scores = model.embedding.transform(features)
-    page.figure(model.plot.codebook(features), "Code words in the latent space (its Figure 3A).")
-    page.figure(model.plot.hits(), "Hits and neighbour distances (its Figure 3C).")
-    page.figure(model.plot.rgb(), "Three components as colours (its Figure 3D).")
+    page.figure(
+        model.plot.codebook(features), "Code words in the latent space (the paper's Figure 3A)."
+    )
+    page.figure(model.plot.hits(), "Hits and neighbour distances (the paper's Figure 3C).")
+    page.figure(model.plot.rgb(), "Three components as colours (the paper's Figure 3D).")
     histories = {
         f"rate {rate}, elasticity {elasticity}": scores.som.fit(
             method="dynamic",
@@ -130,10 +134,12 @@ def show_map(page, features, schemes, model):
         ).history
         for rate, elasticity in ((0.001, 1.0), (0.005, 3.0), (0.5, 10.0))
     }
-    page.figure(hc.plot.convergence(histories), "Convergence (its Figure 6).")
-    page.figure(model.plot.components(), "Nodes in physical units (its Figure 7).")
+    page.figure(hc.plot.convergence(histories), "Convergence (the paper's Figure 6).")
+    page.figure(model.plot.components(), "Nodes in physical units (the paper's Figure 7).")
     for name, labels in schemes.items():
-        page.figure(model.plot.subsets(features, labels), f"Hits of {name} (its Figure 10).")
+        page.figure(
+            model.plot.subsets(features, labels), f"Hits of {name} (the paper's Figure 10)."
+        )
 
 
 def main(args):
@@ -171,14 +177,18 @@ def main(args):
     for name, number in (("O7to6", 8), ("proton_speed", 9)):
         if name in ace:
             page.figure(
-                hc.plot.class_histograms(ace[name], labels), f"{name} (its Figure {number})."
+                hc.plot.class_histograms(ace[name], labels),
+                f"{name} (the paper's Figure {number}).",
             )
     for name, scheme in schemes.items():
-        page.table(hc.matching_matrix(labels["DSOM"], scheme), f"DSOM and {name} (its Table 3).")
+        page.table(
+            hc.matching_matrix(labels["DSOM"], scheme), f"DSOM and {name} (the paper's Table 3)."
+        )
     middle, half = ace.time.values[ace.sizes["time"] // 2], np.timedelta64(60, "D")
     speed = ace.proton_speed.sel(time=slice(middle - half, middle + half))
     page.figure(
-        hc.plot.class_series(speed, schemes | labels, events), "Four months (its Figure 11)."
+        hc.plot.class_series(speed, schemes | labels, events),
+        "Four months (the paper's Figure 11).",
     )
     if isinstance(events, pd.DataFrame):
         families = {name: result.family for name, result in results.items()}

@@ -18,8 +18,7 @@ from heliocube.io.images import read_any
 from heliocube.io.synoptic import is_synoptic
 from heliocube.learn.rows import even_ranks
 from heliocube.patches.groups import coarsen_classes, count_patches
-from heliocube.plot import patches as figures
-from heliocube.plot import sun as sun_figures
+from heliocube.patches.views import is_maps
 from heliocube.report.page import Report, plus_minus
 
 METHODS = ("svd", "nmf")
@@ -50,19 +49,15 @@ def load_groups(args, count):
     options = {"preset": "moon2016"} if args.paper else {"r_method": "moon"}
     regions = images.sun.regions(srs, **options)
     regions = regions.sel(region=coarsen_classes(regions).index.to_numpy())
-    spotted = not are_maps(images)
+    spotted = not is_maps(images)
     regions = regions.sun.select(f"{args.max_longitude} deg", per_track=1, spotted=spotted)
     if regions.sizes["region"] < 5:
         raise hc.InputError(f"the study needs 5 labelled regions, not {regions.sizes['region']}")
     return images, regions.assign(mount_wilson=coarsen_classes(regions, 4).to_xarray())
 
 
-def are_maps(images):
-    return "rotation" in images.dims
-
-
 def cut(images, roi, regions, **options):
-    if are_maps(images):
+    if is_maps(images):
         return images.patches.extract("strong_field", regions, mirror=True, **options)
     return images.patches.extract(roi, regions, grid="working", **options)
 
@@ -78,10 +73,10 @@ def describe_sample(page, images, regions, patches):
     page.table(counts, "Regions and patches by class (the paper's Table 1).")
     if "time" in images.dims:
         time = regions.time[regions.spot_area.argmax("region")].values
-        drawn = sun_figures.masks(images, time, regions=regions)
+        drawn = hc.plot.masks(images, time, regions=regions)
         page.figure(drawn, "One frame's masks (the paper's Figure 1).")
     page.figure(
-        figures.patch_counts(patches, regions), "Patches per region (the paper's Figure 2)."
+        hc.plot.patch_counts(patches, regions), "Patches per region (the paper's Figure 2)."
     )
     found = patches.patches.intrinsic_dimension()
     page.text(
@@ -105,7 +100,9 @@ def compare_classes(page, regions, patches, method, args):
 def cluster_sunspots(page, regions, scores, options):
     pooled = scores.patches.hellinger(options["estimator"], by=regions)
     page.table(
-        pooled.to_pandas(), "Hellinger distances between pooled classes (the paper's Table 4)."
+        pooled.to_pandas(),
+        "Hellinger distances between pooled classes (the paper's Table 4). An estimate below 0, "
+        "as those of like classes often are, is shown as 0.",
     )
     distances = scores.patches.hellinger(**options)
     means = distances.patches.mean_by(regions)
@@ -147,11 +144,11 @@ def add_neutral_line(page, regions, patches, sunspot, method, options):
     for name, elements in choices.items():
         line = basis.transform(patches).patches.hellinger(elements=elements, **options)
         ari = sunspot.patches.sweep(line, regions)
-        page.figure(figures.sweep(ari), f"The neutral line mixed in, with {name}.")
+        page.figure(hc.plot.sweep(ari), f"The neutral line mixed in, with {name}.")
 
 
 def correlate_with_r(page, images, regions, options):
-    log_r = regions.log_r_coarse if are_maps(images) else regions.log_r
+    log_r = regions.log_r_coarse if is_maps(images) else regions.log_r
     regions = regions.isel(region=(regions.mount_wilson != "alpha") & (log_r > 0))
     patches = cut(images, "r_value", regions, max_patches=options["max_patches"])
     svd, nmf = (patches.patches.factorize(method) for method in METHODS)
@@ -213,7 +210,7 @@ def study(args):
         page.figure(basis.plot(), "The dictionary (the paper's Figures 4 and 5).")
         compare_classes(page, regions, spots, method, args)
         distances, clusters = cluster_sunspots(page, regions, basis.transform(spots), options)
-        if not are_maps(images):
+        if not is_maps(images):
             line = cut(images, "neutral_line", regions, max_patches=options["max_patches"])
             add_neutral_line(page, regions, line, distances, method, options)
         labels.append(clusters.labels)
@@ -231,7 +228,10 @@ def study(args):
     page.section("Beside the paper")
     here = "here, simulated" if simulated else "here"
     beside = pd.DataFrame({"the paper": PAPER, here: ours}).loc[list(PAPER)]
-    page.table(beside, "The paper's own figures, from MDI images, and the same method's here.")
+    page.table(
+        beside.rename_axis("figure"),
+        "The paper's own figures, from MDI images, and the same method's here.",
+    )
     print(beside.round(2).to_string())
     args.out.mkdir(parents=True, exist_ok=True)
     (args.out / "moon2016.html").write_text(page.render(), encoding="utf-8")

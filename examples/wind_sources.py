@@ -17,7 +17,6 @@ import xarray as xr
 from sklearn.metrics import roc_auc_score
 
 import heliocube as hc
-from heliocube.plot.corona import corona_map
 
 ROTATION = pd.Timedelta("27.2753D")
 MEASURES = {
@@ -137,7 +136,7 @@ def main(args):
 
     args.out.mkdir(parents=True, exist_ok=True)
     draw(table, args.out / "sources.png")
-    corona_map(maps, footpoints, types).figure.savefig(args.out / "corona.png")
+    hc.plot.corona_map(maps, footpoints, types).figure.savefig(args.out / "corona.png")
 
 
 if __name__ == "__main__":

@@ -15,6 +15,7 @@ from heliocube.plot.style import PALETTE, classes_of, colors_of, title
 POINTS = 20_000
 type Pair = tuple[int, int]
 _FINEST = 1e-6  # keeps the range of a constant from being empty
+_MARGINS = Margins(left=0.9, right=0.1)  # A latent unit that hardly varies has long tick labels.
 
 
 def _plane(
@@ -65,7 +66,7 @@ def projection(
     ax : matplotlib.axes.Axes, optional
         Where to draw.
     """
-    ax = axes(ax, (5, 4.4))
+    ax = axes(ax, (5, 4.4), _MARGINS)
     xy, values, titles = _plane(points, components, labels)
     few = np.random.default_rng(0).permutation(len(xy))[:POINTS]
     for value, name, color in classes_of(labels):
@@ -84,7 +85,7 @@ def class_densities(
     """
     xy, values, titles = _plane(points, components, labels)
     classes = classes_of(labels)
-    grid = panels(ax, len(classes), 4, (2.6, 2.6), Margins(right=0.1))
+    grid = panels(ax, len(classes), 4, (2.6, 2.6), _MARGINS)
     for panel, (value, name, color) in zip(grid, classes, strict=True):
         shades = LinearSegmentedColormap.from_list(name, ["w", color])
         panel.pcolormesh(*_density(xy[values == value], _extent(xy)), cmap=shades, vmin=0, vmax=1)
@@ -102,7 +103,7 @@ def codebook(
     ax: Axes | None = None,
 ) -> Axes:
     """Draw a map's code words, joined to their neighbours, over the density of the samples."""
-    ax = axes(ax, (5, 4.4))
+    ax = axes(ax, (5, 4.4), _MARGINS)
     xy, _, titles = _plane(points, components)
     ax.pcolormesh(*_density(xy, _extent(xy)), cmap="Greys", vmax=1.6)
     nodes = weights[:, list(components)]

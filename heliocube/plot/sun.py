@@ -12,7 +12,6 @@ from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import ListedColormap, LogNorm
 from matplotlib.patches import Patch
-from matplotlib.patheffects import withStroke
 
 from heliocube.aliases import Instant
 from heliocube.errors import InputError, choose
@@ -138,15 +137,18 @@ def whole_frame(
     return keys
 
 
-def legend_below(ax: Axes, keys: list[Artist], below: float, x: float = 0.5) -> None:
-    """Put the masks' legend `below` the axes, in units of its font."""
+def legend_below(ax: Axes, keys: list[Artist], below: float, *, of_two: bool = False) -> None:
+    """Put the masks' legend `below` the axes, in units of its font.
+
+    If `ax` is the left one `of_two` panels, the legend is one row, centred under both.
+    """
     if keys:
         legend = ax.legend(
             handles=keys,
             loc="upper center",
-            bbox_to_anchor=(x, 0),
+            bbox_to_anchor=(1.1 if of_two else 0.5, 0),
             borderaxespad=below,
-            ncols=3 if x == 0.5 else 7,
+            ncols=len(keys) if of_two else 3,
             frameon=False,
             fontsize=9,
         )
@@ -165,7 +167,7 @@ def _name_groups(ax: Axes, frame: Frame, rows: xr.Dataset) -> None:
             ha="center",
             fontsize=8,
             color="white",
-            path_effects=[withStroke(linewidth=2, foreground="black")],
+            bbox={"facecolor": "black", "alpha": 0.6, "linewidth": 0, "pad": 0.8},
         )
 
 
@@ -195,7 +197,7 @@ def region_picture(picture: Picture, title: str, ax: Panels | None = None) -> li
         _draw_picture(panel, picture, observable)
         panel.set(xlabel="west (Mm)", ylabel="north (Mm)")
         panel.set_title(f"{style.literal(title)}: {observable}", fontsize=10)
-    legend_below(grid[0], list(grid[0].lines), 4.5, 1.1 if len(shown) == 2 else 0.5)
+    legend_below(grid[0], list(grid[0].lines), 4.5, of_two=len(shown) == 2)
     return grid
 
 

@@ -15,12 +15,14 @@ from heliocube.report.explorer import Columns, Heading
 from heliocube.report.page import Explorer
 from heliocube.report.sun_pictures import FRAME, Packed
 from heliocube.report.sun_tracks import TRACK_LIMIT, Tracks, about
+from heliocube.sun.mount_wilson import MAX_LONGITUDE
 from heliocube.variables import labels
 
 _UNCLUSTERED = "#8A97A6"
 _HINT = (
     "Choose a track in the diagram, the embedding or the table to see its history and its images. "
-    "A heading sorts. Hold Ctrl and scroll to zoom, and drag to pan."
+    "A heading sorts. Hold Ctrl and scroll to zoom, and drag to pan. A line-of-sight field gives "
+    f"an estimate of the class only within {MAX_LONGITUDE}° of the central meridian."
 )
 
 

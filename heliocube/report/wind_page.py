@@ -196,7 +196,7 @@ def _back_to_the_sun(page: Report, found: WindFindings) -> None:
         speeds,
         "Proton speed by the Carrington longitude that it left, mapped back at constant speed. "
         "A lasting coronal hole stands as a column. The mapping ignores acceleration and the "
-        "coronal field, and is uncertain by about 10 degrees.",
+        "coronal field. It is uncertain by about 10 degrees at 1 AU, and by more further out.",
     )
     leading = [name for name in ("wind_type", "label") if _classifies(found, name)]
     if leading:
