@@ -16,7 +16,10 @@ Longitudes are Stonyhurst, west positive, in [-180, 180), unless they are called
 """
 
 from heliocube.geometry.cube import (
+    DIMS,
+    OBSERVABLES,
     Images,
+    Observable,
     cube_coords,
     cubes_in,
     frames,
@@ -42,10 +45,13 @@ from heliocube.geometry.sphere import (
 __all__ = [
     "AU",
     "CARRINGTON_RATE",
+    "DIMS",
+    "OBSERVABLES",
     "SOLAR_RADIUS",
     "Ephemeris",
     "Frame",
     "Images",
+    "Observable",
     "Surface",
     "angular_distance",
     "cube_coords",

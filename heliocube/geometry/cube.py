@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import MISSING, fields, replace
-from typing import get_type_hints
+from typing import Literal, get_type_hints
 
 import numpy as np
 import xarray as xr
@@ -14,10 +14,12 @@ from heliocube.geometry.ephemeris import earth_ephemeris
 from heliocube.geometry.frame import Frame
 from heliocube.variables.frames import attrs
 
+type Observable = Literal["continuum", "magnetogram"]
+OBSERVABLES: tuple[Observable, ...] = ("continuum", "magnetogram")
+DIMS = ("time", "y", "x")
 _FIELDS = [field for field in fields(Frame) if field.name != "shape"]
 _TYPES = {name: kind for name, kind in get_type_hints(Frame).items() if name != "shape"}
 _DTYPES = {"str": "O", "int": "int64", "float": "float64", "bool": "bool", "datetime64": "M8[ns]"}
-_DIMS = ("time", "y", "x")
 _FIELD_OF_VIEW = 1024 * 1.986  # arcsec
 
 type Images = xr.Dataset | xr.DataTree
@@ -36,19 +38,19 @@ def standard_images(cube: xr.Dataset) -> xr.Dataset:
     if "time" in cube.coords and "time" not in cube.dims:
         cube = cube.expand_dims("time")
     changed = {}
-    for name in {"continuum", "magnetogram"}.intersection(cube.data_vars):
+    for name in set(OBSERVABLES).intersection(cube.data_vars):
         given = image = cube.variables[name]
-        if extra := [dim for dim in image.dims if dim not in _DIMS]:
+        if extra := [dim for dim in image.dims if dim not in DIMS]:
             if any(image.sizes[dim] != 1 for dim in extra):
                 raise InputError(
                     f"{name} has the dimension {extra[0]} as well as time, y and x; "
                     f"select one {extra[0]} first"
                 )
             image = image.squeeze(extra)
-        if missing := [dim for dim in _DIMS if dim not in image.dims]:
+        if missing := [dim for dim in DIMS if dim not in image.dims]:
             raise InputError(f"{name} is no stack of images: it lacks the dimension {missing[0]}")
-        if image.dims != _DIMS:
-            image = image.transpose(*_DIMS)
+        if image.dims != DIMS:
+            image = image.transpose(*DIMS)
         if name == "magnetogram":
             image = _in_gauss(image)
         if image is not given:

@@ -10,7 +10,6 @@ from heliocube.errors import InputError
 from heliocube.geometry import Images
 from heliocube.patches.kinds import PatchKind
 from heliocube.sun import region_table, synoptic
-from heliocube.sun.mount_wilson import cells_of_scene
 from heliocube.sun.scene import Scene
 from heliocube.sun.settings import Option
 from heliocube.sun.synoptic_grid import CELL_SIZE, Cells
@@ -50,7 +49,7 @@ def cells_of(view: View, keys: np.ndarray) -> tuple[Cells, list[int]]:
             f"the images have no region {missing[0]}: "
             "the table was made from others, or with other options"
         )
-    cells = view.cells() if isinstance(view, MapScene) else cells_of_scene(view)
+    cells = view.cells() if isinstance(view, MapScene) else Cells.of_scene(view)
     return cells, [numbers[key] for key in keys.tolist()]
 
 

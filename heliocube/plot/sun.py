@@ -1,7 +1,6 @@
 """Figures of masks and of the region table."""
 
 from collections.abc import Sequence
-from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -15,19 +14,17 @@ from matplotlib.patches import Patch
 
 from heliocube.aliases import Instant
 from heliocube.errors import InputError, choose
-from heliocube.geometry import Frame, Images
+from heliocube.geometry import OBSERVABLES, Frame, Images, Observable
 from heliocube.io.images import to_map
 from heliocube.plot import layout, style
 from heliocube.plot.layout import Margins, Panels
 from heliocube.plot.pictures import COLORS, FIELD_LIMIT, Picture, continuum_limits
 from heliocube.sun.apply import Mapper
 from heliocube.sun.catalogs import parse_splits
-from heliocube.sun.cubes import OBSERVABLES, Timeline, cubes_of
+from heliocube.sun.cubes import Timeline, cubes_of
 from heliocube.sun.settings import Option, Settings
 from heliocube.sun.table import need_columns
 from heliocube.variables.sun import KINDS
-
-type Observable = Literal["magnetogram", "continuum"]
 
 MAX_SIDE = 1200  # pixels drawn
 MAX_POINTS = 5000

@@ -8,10 +8,10 @@ import dask.array as da
 import numpy as np
 import xarray as xr
 
-from heliocube.geometry import Frame, Images
+from heliocube.geometry import DIMS, OBSERVABLES, Frame, Images
 from heliocube.parallel import spans
 from heliocube.plot.pictures import MASKS, Picture
-from heliocube.sun.cubes import DIMS, OBSERVABLES, Timeline, cubes_of
+from heliocube.sun.cubes import Timeline, cubes_of
 from heliocube.sun.scene import Scene
 from heliocube.sun.settings import Settings
 

@@ -15,9 +15,9 @@ from dask.highlevelgraph import HighLevelGraph
 from dask.task_spec import Task, TaskRef
 from dask.typing import Key
 
-from heliocube.geometry import Frame
+from heliocube.geometry import DIMS, OBSERVABLES, Frame
 from heliocube.parallel import n_threads
-from heliocube.sun.cubes import DIMS, OBSERVABLES, Timeline, is_lazy
+from heliocube.sun.cubes import Timeline, is_lazy
 from heliocube.sun.scene import Scene
 from heliocube.sun.settings import Settings
 

@@ -11,10 +11,8 @@ import pandas as pd
 import xarray as xr
 
 from heliocube.errors import InputError
-from heliocube.geometry import Frame, Images, cubes_in, frames, standard_images
+from heliocube.geometry import DIMS, Frame, Images, cubes_in, frames, standard_images
 
-DIMS = ("time", "y", "x")
-OBSERVABLES = ("continuum", "magnetogram")
 _FRAME_DEFAULTS = {field.name: field.default for field in fields(Frame)}
 
 

@@ -11,6 +11,7 @@ import xarray as xr
 
 from heliocube.errors import InputError
 from heliocube.geometry import (
+    OBSERVABLES,
     Frame,
     Images,
     cube_coords,
@@ -19,7 +20,7 @@ from heliocube.geometry import (
 )
 from heliocube.parallel import n_threads
 from heliocube.sun.apply import Mapper
-from heliocube.sun.cubes import OBSERVABLES, Timeline, cubes_of, is_lazy
+from heliocube.sun.cubes import Timeline, cubes_of, is_lazy
 from heliocube.sun.filters import Window, padded_window
 from heliocube.sun.grid import bin_step
 from heliocube.sun.masks import Product, gather

@@ -16,12 +16,12 @@ import numpy as np
 import xarray as xr
 
 from heliocube.aliases import Attributes
-from heliocube.geometry import Images
+from heliocube.geometry import DIMS, Images
 from heliocube.parallel import n_threads
 from heliocube.store import provenance
 from heliocube.sun.apply import EVERYTHING, Read, RunLengths
 from heliocube.sun.catalogs import Groups, ListedSpots
-from heliocube.sun.cubes import DIMS, is_lazy
+from heliocube.sun.cubes import is_lazy
 from heliocube.sun.scene import Scene
 from heliocube.sun.settings import DEFAULTS, Option, RMethod, Settings
 from heliocube.sun.surveying import Survey

@@ -5,7 +5,6 @@ A multinomial logistic regression on a few numbers that describe the region on t
 """
 
 import json
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
@@ -17,8 +16,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from heliocube.geometry import wrap_longitude
-from heliocube.sun import partition
-from heliocube.sun.flux import to_vertical
 from heliocube.sun.synoptic_grid import CELL_HEIGHT, CELL_SIZE, CELL_WIDTH, COLUMNS_A_DEGREE, Cells
 from heliocube.sun.table import Columns
 
@@ -166,24 +163,6 @@ def shipped() -> Weights:
     return Weights(tuple(by_feature), *map(np.asarray, arrays))
 
 
-def cells_of_scene(scene: "Scene", reach: tuple[float, float] = (-np.inf, np.inf)) -> Cells:
-    """Bring the regions of a disk or a cutout onto the coarse grid, between two longitudes."""
-    regions, frame = scene.regions, scene.current.frame
-    latitude, longitude, mu, _ = regions.surface
-    kept = np.flatnonzero((longitude >= reach[0]) & (longitude <= reach[1]))
-    runs = regions.runs.within(kept)
-    field = scene.current.values.take(regions.at[kept]) * to_vertical(frame, mu[kept])
-
-    # Foreshortening doubles a pixel's length where rows cease to be reliable.
-    parts = math.ceil(2 * frame.pixel_size / CELL_HEIGHT)
-    if parts == 1:
-        return Cells.of_pixels(runs, latitude[kept], longitude[kept], field)
-    pixels = regions.y[kept], regions.x[kept]
-    return Cells.of_large_pixels(
-        runs, pixels, field, lambda y, x: partition.locate(frame, y, x)[:2], (parts, parts)
-    )
-
-
 def _is_seen_upright(scene: "Scene") -> np.ndarray:
     """Tell which regions' polarities are free of projection, or nearly so."""
     regions, frame = scene.regions, scene.frame
@@ -207,5 +186,5 @@ def measure(scene: "Scene") -> Columns:
     runs, longitude = scene.regions.runs, scene.regions.surface.longitude
     margin = WIDE_PATCH / COLUMNS_A_DEGREE
     reach = runs.min(longitude)[upright].min() - margin, runs.max(longitude)[upright].max() + margin
-    found = shipped().estimate(describe(cells_of_scene(scene, reach)))
+    found = shipped().estimate(describe(Cells.of_scene(scene, reach)))
     return {name: np.where(upright, found[name], blank) for name, blank in BLANKS.items()}

@@ -14,12 +14,12 @@ from dask.typing import Key
 
 from heliocube.aliases import Attributes
 from heliocube.errors import InputError
-from heliocube.geometry import Images
+from heliocube.geometry import DIMS, Images
 from heliocube.parallel import spans
 from heliocube.sun import masks, properties, spot_properties, synoptic
 from heliocube.sun.apply import EVERYTHING, Mapper
 from heliocube.sun.catalogs import Catalog, Groups, ListedSpots, parse_splits
-from heliocube.sun.cubes import DIMS, Timeline, cubes_of
+from heliocube.sun.cubes import Timeline, cubes_of
 from heliocube.sun.partition import frames_of
 from heliocube.sun.scene import Scene
 from heliocube.sun.settings import Option, Settings

@@ -102,16 +102,19 @@ class Cells:
         return cls.of_pixels(Runs(runs.starts * count, y.size), *locate(y, x), field.repeat(count))
 
     @classmethod
-    def of_scene(cls, scene: "Scene") -> Self:
-        """Bring the regions of a disk or a cutout onto the grid."""
+    def of_scene(cls, scene: "Scene", reach: tuple[float, float] = (-np.inf, np.inf)) -> Self:
+        """Bring the regions of a disk or a cutout onto the grid, between two longitudes."""
         regions, frame = scene.regions, scene.current.frame
-        runs, pixels = regions.runs, (regions.y, regions.x)
-        field = regions.values * to_vertical(frame, regions.surface.mu)
+        latitude, longitude, mu, _ = regions.surface
+        kept = np.flatnonzero((longitude >= reach[0]) & (longitude <= reach[1]))
+        runs = regions.runs.within(kept)
+        field = regions.values[kept] * to_vertical(frame, mu[kept])
 
         # Foreshortening doubles a pixel's length where rows cease to be reliable.
         parts = math.ceil(2 * frame.pixel_size / CELL_HEIGHT)
         if parts == 1:
-            return cls.of_pixels(runs, *regions.surface[:2], field)
+            return cls.of_pixels(runs, latitude[kept], longitude[kept], field)
+        pixels = regions.y[kept], regions.x[kept]
         return cls.of_large_pixels(
             runs, pixels, field, lambda y, x: partition.locate(frame, y, x)[:2], (parts, parts)
         )

@@ -116,7 +116,7 @@ REGION_COLUMNS = (
     Column(
         "mount_wilson_estimate",
         "",
-        "alpha, beta or complex, from the pixels alone; none far from the meridian",
+        "alpha, beta or complex, from the pixels; none past 30 degrees in a line-of-sight field",
         dtype="O",
         needs="reliable",
     ),

@@ -29,7 +29,7 @@ from heliocube.sun.table import numbered
 from heliocube.variables.sun import KINDS
 from heliocube.workflows.progress import step
 from heliocube.workflows.run import Run, settle, start
-from heliocube.workflows.sun_clusters import Clustered, Clustering, Sampling
+from heliocube.workflows.sun_clusters import Clustered, Clustering, ClusterSummary, Sampling
 from heliocube.workflows.sun_survey import SavedSurvey
 from heliocube.workflows.sun_synoptic import MapJob, open_maps
 
@@ -43,8 +43,8 @@ _HELD = (
 )
 
 
-class SunSummary(Summary):
-    """The ``sun`` job's ``summary.json``. The clustering adds its own figures.
+class SunSummary(Summary, ClusterSummary):
+    """The ``sun`` job's ``summary.json``.
 
     `missed_groups` are the NOAA groups that were in view, and never got a row.
     """
@@ -160,7 +160,6 @@ def run_sun(
         with step("Drawing the report"):
             findings = _findings(summary, sound, saved, clustered, spots, events)
             run.write_text("report.html", sun_report(findings))
-        summary.update(clustered.summary())  # type: ignore[typeddict-item]  # Its keys vary.
         return run.publish(summary)
 
 
@@ -219,6 +218,7 @@ def _summarize(
             others=catalogs,
             skipped=[message for _, _, message in saved.record.damaged],
         ),
+        **clustered.summary(),
         frames=len(timeline),
         frames_without_continuum=int((~timeline.has("continuum")).sum()),
         frames_without_magnetogram=int((~timeline.has("magnetogram")).sum()),

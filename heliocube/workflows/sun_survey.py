@@ -14,11 +14,11 @@ import pandas as pd
 import xarray as xr
 
 from heliocube import store
-from heliocube.geometry import Images
+from heliocube.geometry import OBSERVABLES, Images
 from heliocube.io.images import DamagedFileError
 from heliocube.parallel import spans
 from heliocube.store.folder import Folder
-from heliocube.sun.cubes import OBSERVABLES, Timeline
+from heliocube.sun.cubes import Timeline
 from heliocube.sun.surveying import Found, Survey
 from heliocube.sun.table import REGIONS, SPOTS, Layout
 from heliocube.workflows.progress import track

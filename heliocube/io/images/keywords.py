@@ -6,12 +6,11 @@ from functools import lru_cache
 from typing import Literal, TypedDict
 
 from heliocube.errors import InputError, choose
+from heliocube.geometry import Observable
 from heliocube.io.images.cards import Cards
 from heliocube.missions.imagers import IMAGERS, Imager, imager_of
 
-type Observable = Literal["continuum", "magnetogram"]
 type Segment = Literal["continuum", "magnetogram", "br"]
-OBSERVABLES: tuple[Observable, ...] = ("continuum", "magnetogram")
 SEGMENTS: tuple[Segment, ...] = ("continuum", "magnetogram", "br")
 CALIBRATIONS = ("current", "old", "uncalibrated")
 # JSOC's name for an export, as in hmi.sharp_720s.377.20110215_020000_TAI.magnetogram.fits.

@@ -9,8 +9,7 @@ import xarray as xr
 
 from heliocube.aliases import Duration, Instant
 from heliocube.errors import InputError, choose
-from heliocube.geometry import Frame, Images, cubes_in, frames, standard_images
-from heliocube.io.images.keywords import OBSERVABLES
+from heliocube.geometry import OBSERVABLES, Frame, Images, cubes_in, frames, standard_images
 from heliocube.io.images.times import as_tai
 from heliocube.io.times import duration, to_time
 from heliocube.missions.imagers import Keywords

@@ -12,8 +12,8 @@ import xarray as xr
 from dask.task_spec import Task
 
 from heliocube.aliases import Duration
-from heliocube.geometry import Frame, cube_coords
-from heliocube.io.images.keywords import CALIBRATIONS, OBSERVABLES
+from heliocube.geometry import OBSERVABLES, Frame, cube_coords
+from heliocube.io.images.keywords import CALIBRATIONS
 from heliocube.io.images.scan import Image
 from heliocube.io.times import duration
 from heliocube.notes import Remarks

@@ -10,7 +10,7 @@ import numpy as np
 from dask.tokenize import tokenize
 
 from heliocube.errors import InputError
-from heliocube.geometry import Frame
+from heliocube.geometry import Frame, Observable
 from heliocube.io.images import keywords, pixels, pointing, times
 from heliocube.io.images.cards import Cards, check_shape, find_image, is_fits
 from heliocube.io.images.keywords import Declared
@@ -39,7 +39,7 @@ class Image:
     token: str
 
     @property
-    def observable(self) -> keywords.Observable:
+    def observable(self) -> Observable:
         """The name of its variable."""
         return "magnetogram" if self.frame.has_magnetogram else "continuum"
 

@@ -18,8 +18,8 @@ from zarr.abc.store import Store
 from heliocube import store as stores
 from heliocube.aliases import Attributes, Duration
 from heliocube.errors import InputError
-from heliocube.geometry import Images, cube_coords, cubes_in, frames, standard_images
-from heliocube.io.images.keywords import OBSERVABLES, content_of
+from heliocube.geometry import OBSERVABLES, Images, cube_coords, cubes_in, frames, standard_images
+from heliocube.io.images.keywords import content_of
 from heliocube.io.images.pairing import TOLERANCE, distinct, nanoseconds, paired, rank, stack
 from heliocube.io.images.pixels import DamagedFileError
 from heliocube.io.images.read import (
