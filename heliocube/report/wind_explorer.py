@@ -180,6 +180,7 @@ def _panel(
     plot = _zooming(span, 104, y_axis_type=scale, name=name)
     plot.yaxis.axis_label = labels.label(name).removeprefix("proton ")
     plot.yaxis[0].ticker.desired_num_ticks = 4
+    plot.yaxis.major_label_policy = models.NoOverlap()  # Under two decades, log ticks crowd.
     plot.scatter("time", name, source=shown, color="color", size="size", line_color=None)
     plot.add_tools(hover)
     return plot
