@@ -39,7 +39,7 @@ def _by_tree(block: np.ndarray, centres: np.ndarray, rank: int) -> tuple[np.ndar
 
 def _bounding_axes(centres: np.ndarray) -> np.ndarray:
     """Return the centres' widest axes. Any would give the right answer; these give it soonest."""
-    from heliocube.learn.nearest_kernels import AXES, LANES
+    from heliocube.learn.tile_kernels import AXES, LANES
 
     count, width = centres.shape
     some = centres[even_ranks(count, CENTRES_FOR_AXES)].astype(float)
