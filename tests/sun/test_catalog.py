@@ -36,17 +36,18 @@ def test_a_column_that_nobody_fills_is_blank():
 
 def test_what_the_limb_spoils_is_not_measured(plant):
     (frame,) = plant.frames(size=1024)
-    places = [(20, 25), (0, 64), (-20, 74)]
+    places = [(-15, 5), (20, 40), (0, 64), (-20, 74)]
     field = sum(plant.bipole(frame, *place) for place in places)
     table = plant.cube([frame], field).sun.regions().sortby("longitude")
     expected = [frame.locate(*frame.to_pixel(*place)).mu.item() for place in places]
     assert table.mu.values == pytest.approx(expected, abs=0.02)
     assert table.reliable.dtype == bool
-    assert table.reliable.values.tolist() == [True, False, False]
-    assert table.unsigned_flux.notnull().values.tolist() == [True, True, False]
-    for name in "log_r", "tilt", "psl_length", "complex_probability":
-        assert table[name].notnull().values.tolist() == [True, False, False]
-    assert table.sun.select(max_longitude=None).sizes["region"] == 1
+    assert table.reliable.values.tolist() == [True, True, False, False]
+    assert table.unsigned_flux.notnull().values.tolist() == [True, True, True, False]
+    for name in "log_r", "tilt", "psl_length":
+        assert table[name].notnull().values.tolist() == [True, True, False, False]
+    assert table.complex_probability.notnull().values.tolist() == [True, False, False, False]
+    assert table.sun.select(max_longitude=None).sizes["region"] == 2
 
 
 def test_corrupt_frames_are_not_reliable_and_test_no_transients(plant):
