@@ -87,7 +87,7 @@ def pack(model: Model) -> xr.DataTree:
     return tree
 
 
-def unpack[M: "Model"](tree: xr.DataTree, expected: type[M] = Model) -> M:  # type: ignore[assignment]
+def unpack[M: Model](tree: xr.DataTree, expected: type[M] = Model) -> M:  # type: ignore[assignment]
     """Rebuild the model that `pack` gave, which must be of the `expected` class."""
     name = tree.attrs["model_type"]
     model = _class_named(name).from_tree(tree)

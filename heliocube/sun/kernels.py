@@ -101,9 +101,9 @@ def _step_down(out: np.ndarray, above: np.ndarray) -> None:
 
 
 @kernel()
-def _nearer(out: np.ndarray, squares: np.ndarray, reach: int, dx: int) -> None:
-    """Take in the columns from `dx` to ``dx + 2`` away. `squares` starts `reach` before `out`."""
-    left, right = squares[reach - dx - 2 :], squares[reach + dx :]
+def _nearer(out: np.ndarray, squares: np.ndarray, margin: int, dx: int) -> None:
+    """Take in the columns from `dx` to ``dx + 2`` away. `squares` starts `margin` before `out`."""
+    left, right = squares[margin - dx - 2 :], squares[margin + dx :]
     near, middle, far = np.uint16(dx**2), np.uint16((dx + 1) ** 2), np.uint16((dx + 2) ** 2)
     for x in range(out.size):
         a = np.uint16(min(left[x + 2], right[x]) + near)
