@@ -15,10 +15,9 @@ import pandas as pd
 
 import heliocube as hc
 from heliocube.io.images import read_any
-from heliocube.io.synoptic import is_synoptic
+from heliocube.io.synoptic import is_maps, is_synoptic
 from heliocube.learn.rows import even_ranks
 from heliocube.patches.groups import coarsen_classes, count_patches
-from heliocube.patches.views import is_maps
 from heliocube.report.page import Report, plus_minus
 
 METHODS = ("svd", "nmf")

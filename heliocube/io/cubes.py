@@ -11,7 +11,7 @@ import xarray as xr
 
 from heliocube import store as stores
 from heliocube.errors import InputError
-from heliocube.geometry import Images, cubes_in
+from heliocube.geometry import OBSERVABLES, Images, cubes_in
 from heliocube.io import images, synoptic, wind
 from heliocube.io.images.read import as_tree
 from heliocube.io.images.scan import ImageInputs
@@ -27,9 +27,9 @@ _TRIES = 3
 def _kind_of(paths: Inputs, store: stores.Location) -> Kind:
     """Tell what is to be ingested: by its type, or else by the store, or else by the files."""
     if isinstance(paths, xr.Dataset):
-        if "rotation" in paths.coords:
+        if synoptic.is_maps(paths):
             return "synoptic"
-        return "images" if {"continuum", "magnetogram"} & set(paths) else "wind"
+        return "images" if set(OBSERVABLES) & set(paths) else "wind"
     items = listed(paths)
     if any(isinstance(item, pd.DataFrame) or hasattr(item, "to_dataframe") for item in items):
         return "wind"

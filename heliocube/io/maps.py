@@ -43,7 +43,7 @@ def to_map(
     sunpy.map.GenericMap
         With its own copy of the pixels, and a header built from the cube's coordinates.
     """
-    if isinstance(ds, xr.Dataset) and "rotation" in ds.coords:
+    if synoptic.is_maps(ds):
         return synoptic.to_map(ds, _or_field(variable, "Br"), time, rotation=rotation)
     if rotation is not None:
         raise InputError("rotation chooses among synoptic maps; choose a frame with time=")
@@ -59,7 +59,7 @@ def to_sequence(ds: Images, variable: str | xr.DataArray | None = None) -> "MapS
     variable : str or xarray.DataArray, optional
         Both as for `to_map`.
     """
-    if isinstance(ds, xr.Dataset) and "rotation" in ds.coords:
+    if synoptic.is_maps(ds):
         return synoptic.to_sequence(ds, _or_field(variable, "Br"))
     return images.to_sequence(ds, _or_field(variable, "magnetogram"))
 

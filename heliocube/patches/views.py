@@ -1,13 +1,13 @@
 """One way through the regions of disks, cutouts and synoptic maps."""
 
 from collections.abc import Callable, Iterator
-from typing import TypeGuard
 
 import numpy as np
 import xarray as xr
 
 from heliocube.errors import InputError
 from heliocube.geometry import Images
+from heliocube.io.synoptic import is_maps
 from heliocube.patches.kinds import PatchKind
 from heliocube.sun import region_table, synoptic
 from heliocube.sun.scene import Scene
@@ -16,11 +16,6 @@ from heliocube.sun.synoptic_grid import CELL_SIZE, Cells
 from heliocube.sun.synoptic_scene import MapScene
 
 type View = Scene | MapScene
-
-
-def is_maps(source: Images) -> TypeGuard[xr.Dataset]:
-    """Tell whether these are synoptic maps."""
-    return isinstance(source, xr.Dataset) and "rotation" in source.coords
 
 
 def regions_of(source: Images, table: xr.Dataset | None, **options: Option) -> xr.Dataset:

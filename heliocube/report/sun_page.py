@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from heliocube.io.synoptic import is_maps
 from heliocube.notes import counted
 from heliocube.patches.groups import classes_of
-from heliocube.patches.views import is_maps
 from heliocube.plot import layout, pictures
 from heliocube.plot import patches as cluster_plots
 from heliocube.plot import sun as plots

@@ -12,6 +12,7 @@ import xarray as xr
 
 from heliocube.errors import InputError
 from heliocube.geometry import DIMS, Frame, Images, cubes_in, frames, standard_images
+from heliocube.io.synoptic import is_maps
 
 _FRAME_DEFAULTS = {field.name: field.default for field in fields(Frame)}
 
@@ -29,7 +30,7 @@ def is_lazy(ds: xr.Dataset) -> bool:
 
 def as_cube(ds: xr.Dataset) -> xr.Dataset:
     """Return `ds` over ``(time, y, x)``, in gauss and with its geometry in memory, or refuse it."""
-    if "rotation" in ds.coords:
+    if is_maps(ds):
         raise InputError("this call needs images; synoptic maps have only regions and to_map")
     if missing := [name for name in DIMS if name not in ds.coords]:
         raise InputError(f"not an image cube as read_images gives: it lacks {', '.join(missing)}")

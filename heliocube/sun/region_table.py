@@ -15,6 +15,7 @@ from dask.typing import Key
 from heliocube.aliases import Attributes
 from heliocube.errors import InputError
 from heliocube.geometry import DIMS, Images
+from heliocube.io.synoptic import is_maps
 from heliocube.parallel import spans
 from heliocube.sun import masks, properties, spot_properties, synoptic
 from heliocube.sun.apply import EVERYTHING, Mapper
@@ -65,7 +66,7 @@ def regions(
     >>> table[["latitude", "longitude", "spot_area", "log_r", "track"]].sizes["region"] > 0
     True
     """
-    if isinstance(images, xr.Dataset) and "rotation" in images.coords:
+    if is_maps(images):
         return synoptic.regions(images, srs, **options)
     survey = Survey.of(images, Settings.of(**options), srs, debrecen)
     survey.timeline.require("magnetogram", "SMART")

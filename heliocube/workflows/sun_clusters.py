@@ -13,6 +13,7 @@ from heliocube import store
 from heliocube.aliases import Attributes
 from heliocube.errors import InputError, choose
 from heliocube.geometry import Images
+from heliocube.io.synoptic import is_maps
 from heliocube.learn.rows import even_ranks
 from heliocube.models.base import load_model
 from heliocube.models.region_classifier import RECIPE, Recipe, RegionClassifier, Scores
@@ -23,7 +24,7 @@ from heliocube.patches.clustering import label_variable
 from heliocube.patches.distances import MAX_REGIONS
 from heliocube.patches.kinds import PatchKind, require_same_kind
 from heliocube.patches.scoring import Agreement
-from heliocube.patches.views import coarse_kind, is_maps
+from heliocube.patches.views import coarse_kind
 from heliocube.report.findings import ClusterFindings
 from heliocube.sun import tracking
 from heliocube.sun.cubes import Timeline

@@ -17,10 +17,9 @@ from heliocube.io.images import DamagedFileError
 from heliocube.io.images.scan import ImageInputs
 from heliocube.io.paths import Paths, listed
 from heliocube.io.srs import read_srs
-from heliocube.io.synoptic import KIND, is_synoptic, meridian_time, read_synoptic
+from heliocube.io.synoptic import KIND, is_maps, is_synoptic, meridian_time, read_synoptic
 from heliocube.io.synoptic.stored import readable
 from heliocube.notes import Remarks, collecting, counted, first_few
-from heliocube.patches.views import is_maps
 from heliocube.report.findings import Record, SunFindings
 from heliocube.report.sun_page import sun_report
 from heliocube.summary import Summary, summarize

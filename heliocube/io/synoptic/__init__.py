@@ -6,13 +6,14 @@ Rows are even in sine latitude, from the south. Longitudes are Carrington degree
 
 from heliocube.io.synoptic.carrington import meridian_time
 from heliocube.io.synoptic.maps import to_map, to_sequence
-from heliocube.io.synoptic.read import as_maps, is_synoptic, read_synoptic
+from heliocube.io.synoptic.read import as_maps, is_maps, is_synoptic, read_synoptic
 from heliocube.io.synoptic.stored import KIND, ingest_synoptic, open_synoptic
 
 __all__ = [
     "KIND",
     "as_maps",
     "ingest_synoptic",
+    "is_maps",
     "is_synoptic",
     "meridian_time",
     "open_synoptic",

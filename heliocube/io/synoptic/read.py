@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from statistics import mode
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeGuard
 
 import dask.array as da
 import numpy as np
@@ -126,6 +126,11 @@ def cube_of(charts: Sequence[Chart], remarks: Remarks, inputs: list[str]) -> xr.
     record = {"source": first.observatory.name, "inputs": inputs, **remarks.attrs()}
     record["credit"] = first.observatory.credit
     return xr.Dataset({"Br": field}, coords, record)
+
+
+def is_maps(source: xr.Dataset | xr.DataTree) -> TypeGuard[xr.Dataset]:
+    """Tell whether this is a cube of synoptic maps."""
+    return isinstance(source, xr.Dataset) and "rotation" in source.coords
 
 
 def as_maps(maps: xr.Dataset) -> xr.Dataset:
